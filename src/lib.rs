@@ -1,2 +1,11 @@
+//! Lakebook: a terminal workbench for medallion lakehouses on Delta Lake.
+//!
+//! docs/architecture.md says what each module is for, and which way imports point.
+
+pub mod executor;
+pub mod flow;
+pub mod lake;
 pub mod model;
 pub mod output;
+pub mod sql;
+pub mod workspace;

@@ -1,0 +1,51 @@
+//! A receipt in words, for the screen and the command line alike.
+
+use crate::{lake::Receipt, output};
+
+/// What a part of a receipt says, so that a screen can colour it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Version,
+    Inserted,
+    Updated,
+    Deleted,
+    Plain,
+}
+
+/// `v41 → v42`, `+12,408 inserted`, `~3,112 updated`, `rewrote 4 of 37 files`
+pub fn describe_receipt(receipt: &Receipt) -> Vec<(Tone, String)> {
+    let after = receipt.version_after;
+    if !receipt.committed() {
+        return vec![(Tone::Version, format!("v{after}")), (Tone::Plain, "no change".to_owned())];
+    }
+    let version = match receipt.version_before {
+        Some(before) => format!("v{before} → v{after}"),
+        None => format!("created v{after}"),
+    };
+    let metrics = receipt.metrics;
+    let rows = [
+        (Tone::Inserted, '+', metrics.rows_inserted, "inserted"),
+        (Tone::Updated, '~', metrics.rows_updated, "updated"),
+        (Tone::Deleted, '-', metrics.rows_deleted, "deleted"),
+    ];
+    let mut parts = vec![(Tone::Version, version)];
+    for (tone, sign, count, verb) in rows.into_iter().filter(|(_, _, count, _)| *count > 0) {
+        parts.push((tone, format!("{sign}{} {verb}", output::count(count))));
+    }
+    let (removed, added) = (metrics.files_removed, metrics.files_added);
+    let files = match receipt.operation.as_str() {
+        _ if removed + added == 0 => return parts,
+        "OPTIMIZE" => format!("{} into {}", files(removed), output::count(added)),
+        "MERGE" | "UPDATE" | "DELETE" if removed > 0 => {
+            format!("rewrote {} of {}", output::count(removed), files(metrics.files_before))
+        }
+        _ if added == 0 => format!("removed {}", files(removed)),
+        _ => format!("wrote {}", files(added)),
+    };
+    parts.push((Tone::Plain, files));
+    parts
+}
+
+fn files(count: u64) -> String {
+    format!("{} file{}", output::count(count), if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,133 @@
+//! What the executor tells a front end: facts, in the past tense.
+
+use std::{ops::Range, path::PathBuf, sync::Arc, time::Duration};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{JobId, ResultId, Run, TaskRun};
+use crate::{
+    flow::Flow,
+    lake::{Layer, Progress, Receipt, SchemaName, TableName},
+    model::Model,
+    workspace::Notebook,
+};
+
+#[derive(Debug, Clone)]
+pub struct Event {
+    pub job: JobId,
+    pub kind: EventKind,
+}
+
+#[derive(Debug, Clone)]
+pub enum EventKind {
+    /// A `RunSql` job's turn came.
+    Started,
+    /// Sent at most ten times a second.
+    Progressed(Progress),
+    /// A statement finished.
+    Output { output: Output, elapsed: Duration },
+    /// `USE` moved the job's session.
+    SessionMoved(SchemaName),
+    PageFetched { result: ResultId, page: Page },
+    TablesListed(Vec<TableEntry>),
+    TableOpened { name: TableName, details: Result<Arc<TableDetails>, Failure> },
+    FlowPlanned(Arc<Flow>),
+    /// The run's tasks are those of the `FlowPlanned` before it, in the same order.
+    RunStarted(Run),
+    TaskChanged { index: usize, task: TaskRun },
+    RunEnded(Run),
+    /// Newest first.
+    RunsLoaded(Vec<Run>),
+    ModelsLoaded(Vec<Result<Arc<Model>, Failure>>),
+    /// `can_deliver` says whether `Job::DeliverNextDay` applies to this workspace.
+    NotebooksListed { paths: Vec<PathBuf>, can_deliver: bool },
+    NotebookOpened { path: PathBuf, notebook: Notebook },
+    /// The next save of this file must start from `notebook`, which knows what is on disk.
+    NotebookSaved { path: PathBuf, notebook: Notebook },
+    NotebookConflicted { path: PathBuf },
+    /// The last event of every job, sent exactly once.
+    Ended { ending: Ending, elapsed: Duration, at: DateTime<Utc> },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    Succeeded,
+    Failed(Failure),
+    Cancelled,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// The cause, the near name if there is one, and what was committed. It may have several lines.
+    pub message: String,
+    /// The bytes of the job's SQL, or of the task's cell, to point at.
+    pub span: Option<Range<usize>>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Output {
+    Rows(ResultSet),
+    Receipt(Receipt),
+    /// The outcome of a statement that has no rows and commits nothing, such as `USE`.
+    Notice(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct ResultSet {
+    pub id: ResultId,
+    pub columns: Vec<Column>,
+    pub first_page: Page,
+    /// The tables that the query read, with their versions.
+    pub read: Vec<(String, u64)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Column {
+    pub name: String,
+    /// Spark's spelling: `bigint`, `decimal(12,2)`.
+    pub type_name: String,
+    pub is_numeric: bool,
+    pub is_nullable: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Page {
+    pub index: usize,
+    /// [`Page::ROWS`] rows in all but the last page. `None` is NULL. The text is not yet printable.
+    pub rows: Vec<Vec<Option<String>>>,
+    /// The size of the whole result, once its end has been seen.
+    pub total_rows: Option<usize>,
+}
+
+impl Page {
+    pub const ROWS: usize = 500;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TableEntry {
+    pub name: TableName,
+    pub is_view: bool,
+    /// By name alone. [`TableDetails::layer`] also knows the `quality` property.
+    pub layer: Option<Layer>,
+}
+
+#[derive(Debug, Clone)]
+pub struct TableDetails {
+    pub layer: Option<Layer>,
+    pub comment: Option<String>,
+    pub columns: Vec<Column>,
+    /// `None` for a view.
+    pub storage: Option<TableStorage>,
+}
+
+#[derive(Debug, Clone)]
+pub struct TableStorage {
+    pub version: u64,
+    /// `None` when a writer left no statistics.
+    pub rows: Option<u64>,
+    pub files: u64,
+    pub bytes: u64,
+    pub partition_columns: Vec<String>,
+    pub properties: Vec<(String, String)>,
+}

@@ -1,0 +1,48 @@
+//! What a front end asks of the executor.
+
+use std::path::PathBuf;
+
+use crate::{lake::TableName, workspace::Notebook};
+
+/// Chosen by the front end, so that it can name a job before the job starts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct JobId(pub u64);
+
+/// Names a result whose further pages can be fetched until it is released.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ResultId(pub u64);
+
+/// Names the state that `USE`, `SET` and temporary views change. A notebook has its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SessionId(pub u64);
+
+/// Paths are absolute, or relative to the workspace.
+#[derive(Debug, Clone)]
+pub enum Job {
+    /// Runs the statements in order, up to the first failure, with an `Output` for each.
+    /// Jobs of one session take turns. With no session the job gets a fresh one and never waits.
+    RunSql { session: Option<SessionId>, sql: String },
+    /// Answers with `PageFetched`. Any page can be asked for, in any order.
+    FetchPage { result: ResultId, page: usize },
+    /// Answers with `TablesListed` at once, from the folders alone.
+    ListTables,
+    /// Answers with one `TableOpened` for each table, in order.
+    OpenTables(Vec<TableName>),
+    /// Answers with `FlowPlanned`, from the notebooks as they are saved.
+    PlanFlow,
+    /// Plans and runs the flow, or only the tasks of the named notebooks.
+    /// Answers with `FlowPlanned`, `RunStarted`, many `TaskChanged`, and `RunEnded`.
+    RunFlow { notebooks: Vec<PathBuf> },
+    /// Answers with `RunsLoaded`.
+    LoadRuns,
+    /// Answers with `ModelsLoaded`.
+    LoadModels,
+    /// Answers with `NotebooksListed`.
+    ListNotebooks,
+    /// Answers with `NotebookOpened`.
+    OpenNotebook(PathBuf),
+    /// Answers with `NotebookSaved`, or `NotebookConflicted` if another program changed the file.
+    SaveNotebook { path: PathBuf, notebook: Notebook, overwrite: bool },
+    /// Lands the template's next delivery, and answers with an `Output` that says what came.
+    DeliverNextDay,
+}

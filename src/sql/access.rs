@@ -1,0 +1,88 @@
+//! What a statement writes. What it reads is in `Statement::relations`.
+
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+use super::{IfExists, Level, Name, SparkDialect, Statement, StatementKind, TableRef};
+
+#[derive(Debug, Clone)]
+pub enum Write {
+    Namespace {
+        level: Level,
+        name: Name,
+    },
+    /// `is_plain_create` marks a CREATE TABLE with a column list, which goes before other writers.
+    Table {
+        table: TableRef,
+        is_plain_create: bool,
+    },
+}
+
+impl Statement {
+    /// Dropping a view counts, although only the session knows if the view is a temporary one.
+    pub fn write(&self) -> Option<Write> {
+        let table =
+            |table: &TableRef| Write::Table { table: table.clone(), is_plain_create: false };
+        let named = |name: &Name| table(&TableRef::Named(name.clone()));
+        Some(match &self.kind {
+            StatementKind::CreateNamespace { level, name, .. }
+            | StatementKind::DropNamespace { level, name, .. } => {
+                Write::Namespace { level: *level, name: name.clone() }
+            }
+            StatementKind::CreateTable(create) => Write::Table {
+                table: create.table.clone(),
+                is_plain_create: create.query.is_none() || create.if_exists == IfExists::Skip,
+            },
+            StatementKind::CreateView(create) if !create.is_temporary => named(&create.name),
+            StatementKind::DropTable { name, .. } | StatementKind::DropView { name, .. } => {
+                named(name)
+            }
+            StatementKind::Insert(insert) => table(&insert.table),
+            StatementKind::ChangeRows(change) => table(&change.table),
+            StatementKind::Optimize(optimize) => table(&optimize.table),
+            StatementKind::CreateView(_)
+            | StatementKind::Query(_)
+            | StatementKind::Use { .. }
+            | StatementKind::Set { .. }
+            | StatementKind::Show(_)
+            | StatementKind::Describe { .. } => return None,
+        })
+    }
+
+    pub fn writes_to_the_lake(&self) -> bool {
+        self.write().is_some()
+    }
+}
+
+/// The tables that SQL which doesn't parse seems meant to write, so that their readers can be held.
+pub fn guess_written_tables(text: &str) -> Vec<Name> {
+    const BEFORE_A_TARGET: [&str; 7] =
+        ["INTO", "OVERWRITE", "TABLE", "VIEW", "EXISTS", "UPDATE", "OPTIMIZE"];
+    let mut tokens = Vec::new();
+    // The tokens before a fault are still worth reading.
+    let _ = Tokenizer::new(&SparkDialect, text).tokenize_with_location_into_buf(&mut tokens);
+    let mut names: Vec<Name> = Vec::new();
+    let mut previous = [String::new(), String::new()];
+    let mut is_in_name = false;
+    for token in tokens {
+        let word = match token.token {
+            Token::Whitespace(_) => continue,
+            Token::Word(word) => word.value,
+            other => other.to_string(),
+        };
+        let upper = word.to_uppercase();
+        let is_keyword =
+            BEFORE_A_TARGET.contains(&upper.as_str()) || upper == "IF" || upper == "SET";
+        let starts_name =
+            BEFORE_A_TARGET.contains(&previous[1].as_str()) || previous == ["DELETE", "FROM"];
+        match names.last_mut() {
+            Some(name) if is_in_name && previous[1] == "." => name.parts.push(word),
+            _ if starts_name && !is_keyword && word != "(" => {
+                names.push(Name { parts: vec![word], span: 0..0 });
+                is_in_name = true;
+            }
+            _ => is_in_name &= word == ".",
+        }
+        previous = [std::mem::take(&mut previous[1]), upper];
+    }
+    names
+}

@@ -1,0 +1,20 @@
+//! Text to a closed set of statements, and what each reads and writes. No I/O.
+//!
+//! sqlparser reads queries and expressions. Everything around them is read here, because no stock
+//! dialect takes Spark's DDL and MERGE, and so that no clause is parsed and then ignored.
+
+mod access;
+mod dialect;
+mod name;
+mod parse;
+mod relation;
+mod source;
+mod statement;
+
+pub use access::{Write, guess_written_tables};
+pub use dialect::SparkDialect;
+pub use name::{Name, TableRef, did_you_mean, fold, quote, same_name, string_literal};
+pub use parse::{SyntaxError, parse, parse_columns, parse_expression};
+pub use relation::{Relation, RelationSource, relation_index};
+pub use source::{Location, Source, locate};
+pub use statement::*;

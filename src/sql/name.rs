@@ -1,0 +1,109 @@
+//! Names as the user typed them: how they compare, and how text goes safely back into SQL.
+
+use std::{fmt, ops::Range};
+
+use sqlparser::keywords::{ALL_KEYWORDS, Keyword, RESERVED_FOR_TABLE_ALIAS};
+
+/// A dotted name such as `silver.orders`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Name {
+    pub parts: Vec<String>,
+    pub span: Range<usize>,
+}
+
+/// A Delta table or a view, as a statement refers to it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum TableRef {
+    Named(Name),
+    /// ``delta.`path` ``
+    Path {
+        path: String,
+        span: Range<usize>,
+    },
+}
+
+impl Name {
+    pub fn last(&self) -> &str {
+        self.parts.last().map_or("", String::as_str)
+    }
+
+    /// The name's only part, if it has no qualifier.
+    pub fn bare(&self) -> Option<&str> {
+        (self.parts.len() == 1).then(|| self.last())
+    }
+}
+
+impl TableRef {
+    pub fn span(&self) -> Range<usize> {
+        match self {
+            Self::Named(Name { span, .. }) | Self::Path { span, .. } => span.clone(),
+        }
+    }
+
+    /// The name, if it could be a temporary view's.
+    pub fn bare(&self) -> Option<&str> {
+        match self {
+            Self::Named(name) => name.bare(),
+            Self::Path { .. } => None,
+        }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.parts.join("."))
+    }
+}
+
+impl fmt::Display for TableRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(name) => name.fmt(f),
+            Self::Path { path, .. } => write!(f, "delta.`{}`", path.replace('`', "``")),
+        }
+    }
+}
+
+/// The form in which names are compared.
+pub fn fold(name: &str) -> String {
+    name.to_lowercase()
+}
+
+pub fn same_name(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || (!a.is_ascii() && fold(a) == fold(b))
+}
+
+/// One part of a name, in backticks if it would otherwise read as something else.
+pub fn quote(name: &str) -> String {
+    let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_word && !is_reserved(name) {
+        name.to_owned()
+    } else {
+        format!("`{}`", name.replace('`', "``"))
+    }
+}
+
+fn is_reserved(word: &str) -> bool {
+    use Keyword::{CASE, CAST, FALSE, INTERVAL, NOT, NULL, TRUE, VALUES};
+    let Ok(index) = ALL_KEYWORDS.binary_search(&word.to_ascii_uppercase().as_str()) else {
+        return false;
+    };
+    sqlparser::keywords::ALL_KEYWORDS_INDEX.get(index).is_some_and(|keyword| {
+        RESERVED_FOR_TABLE_ALIAS.contains(keyword)
+            || [CASE, CAST, FALSE, INTERVAL, NOT, NULL, TRUE, VALUES].contains(keyword)
+    })
+}
+
+pub fn string_literal(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
+}
+
+/// ` Did you mean "amount"?` for the candidate nearest to `typed`, or nothing if none is near.
+pub fn did_you_mean<S: AsRef<str>>(typed: &str, candidates: impl IntoIterator<Item = S>) -> String {
+    let typed = fold(typed);
+    let allowed = (typed.chars().count() / 3).max(1);
+    let distance = |candidate: &S| strsim::osa_distance(&typed, &fold(candidate.as_ref()));
+    let nearest = candidates.into_iter().min_by_key(distance).filter(|it| distance(it) <= allowed);
+    nearest.map(|name| format!(" Did you mean \"{}\"?", name.as_ref())).unwrap_or_default()
+}

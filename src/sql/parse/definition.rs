@@ -1,0 +1,200 @@
+//! CREATE and DROP.
+
+use sqlparser::tokenizer::Token;
+
+use super::{Parsed, Reader, SyntaxError};
+use crate::sql::{
+    ColumnDefinition, CreateTable, CreateView, IfExists, Level, Name, StatementKind, same_name,
+};
+
+const UNSUPPORTED_OBJECTS: [&str; 9] = [
+    "EXTERNAL",
+    "FLOW",
+    "FUNCTION",
+    "GLOBAL",
+    "LIVE",
+    "MATERIALIZED",
+    "OR REFRESH",
+    "STREAMING",
+    "VOLUME",
+];
+
+pub(super) fn create(reader: &mut Reader) -> Parsed<StatementKind> {
+    if let Some(level) = level(reader) {
+        let if_not_exists = reader.eat("IF NOT EXISTS");
+        let name = reader.name()?;
+        reader.refuse_any(&["COMMENT", "LOCATION", "MANAGED LOCATION", "WITH"])?;
+        return Ok(StatementKind::CreateNamespace { level, name, if_not_exists });
+    }
+    let replace = reader.eat("OR REPLACE");
+    let is_temporary = reader.eat_any(&["TEMPORARY", "TEMP"]);
+    reader.refuse_any(&UNSUPPORTED_OBJECTS)?;
+    if reader.eat("VIEW") {
+        return view(reader, replace, is_temporary).map(StatementKind::CreateView);
+    }
+    if is_temporary || !reader.eat("TABLE") {
+        return Err(reader.expected(if is_temporary { "VIEW" } else { OBJECTS }));
+    }
+    table(reader, replace).map(StatementKind::CreateTable)
+}
+
+const OBJECTS: &str = "TABLE, VIEW, SCHEMA or LAKEHOUSE";
+
+pub(super) fn drop(reader: &mut Reader) -> Parsed<StatementKind> {
+    if let Some(level) = level(reader) {
+        let if_exists = reader.eat("IF EXISTS");
+        let name = reader.name()?;
+        let cascade = !reader.eat("RESTRICT") && reader.eat("CASCADE");
+        return Ok(StatementKind::DropNamespace { level, name, if_exists, cascade });
+    }
+    reader.refuse_any(&UNSUPPORTED_OBJECTS)?;
+    let is_view = reader.eat("VIEW");
+    if !is_view && !reader.eat("TABLE") {
+        return Err(reader.expected(OBJECTS));
+    }
+    let if_exists = reader.eat("IF EXISTS");
+    let name = reader.name()?;
+    if is_view {
+        return Ok(StatementKind::DropView { name, if_exists });
+    }
+    // There is no trash folder, so every drop is a purge.
+    reader.eat("PURGE");
+    Ok(StatementKind::DropTable { name, if_exists })
+}
+
+pub(super) fn level(reader: &mut Reader) -> Option<Level> {
+    let mut eat = |words: [&str; 2]| words.iter().any(|word| reader.eat_before_name(word));
+    if eat(["LAKEHOUSE", "CATALOG"]) {
+        return Some(Level::Lakehouse);
+    }
+    eat(["SCHEMA", "DATABASE"]).then_some(Level::Schema)
+}
+
+fn if_exists(reader: &mut Reader, replace: bool) -> Parsed<IfExists> {
+    match (replace, reader.peek("IF NOT EXISTS")) {
+        (true, true) => Err(reader.error("OR REPLACE and IF NOT EXISTS can't be used together")),
+        (true, false) => Ok(IfExists::Replace),
+        (false, true) => reader.expect("IF NOT EXISTS").map(|()| IfExists::Skip),
+        (false, false) => Ok(IfExists::Fail),
+    }
+}
+
+fn table(reader: &mut Reader, replace: bool) -> Parsed<CreateTable> {
+    let mut create = CreateTable {
+        if_exists: if_exists(reader, replace)?,
+        table: reader.table()?,
+        columns: Vec::new(),
+        partition_by: Vec::new(),
+        comment: None,
+        properties: Vec::new(),
+        query: None,
+    };
+    if reader.peek_token(&Token::LParen) && !reader.peek_query() {
+        create.columns = reader.bracketed(column)?;
+    }
+    loop {
+        if reader.eat("USING") {
+            if !reader.eat("DELTA") {
+                return Err(reader.error("Only Delta tables can be created: write USING DELTA"));
+            }
+        } else if reader.eat("PARTITIONED BY") {
+            let names = reader.bracketed(|reader| partition_column(reader, &mut create.columns))?;
+            create.partition_by.extend(names);
+        } else if reader.eat("COMMENT") {
+            create.comment = Some(reader.string()?);
+        } else if reader.eat("TBLPROPERTIES") {
+            create.properties.extend(reader.bracketed(property)?);
+        } else {
+            break;
+        }
+    }
+    reader.refuse_any(&[
+        "CLUSTER BY",
+        "CLUSTERED BY",
+        "DEEP CLONE",
+        "LIKE",
+        "LOCATION",
+        "OPTIONS",
+        "SHALLOW CLONE",
+        "STORED AS",
+    ])?;
+    if reader.eat("AS") || reader.peek_query() {
+        if !create.columns.is_empty() {
+            return Err(
+                reader.error("A table takes its columns from a list or from a query, not both")
+            );
+        }
+        create.query = Some(reader.query()?);
+    } else if create.columns.is_empty() {
+        return Err(reader.expected("a list of columns or AS SELECT"));
+    }
+    Ok(create)
+}
+
+pub(super) fn column(reader: &mut Reader) -> Parsed<ColumnDefinition> {
+    reader.refuse_any(&["CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY"])?;
+    let (name, span) = reader.spanned(Reader::word)?;
+    column_after_name(reader, name, span)
+}
+
+fn column_after_name(
+    reader: &mut Reader,
+    name: String,
+    span: std::ops::Range<usize>,
+) -> Parsed<ColumnDefinition> {
+    let data_type = reader.data_type()?;
+    let mut column = ColumnDefinition { name, data_type, is_nullable: true, comment: None, span };
+    loop {
+        if reader.eat("NOT NULL") {
+            column.is_nullable = false;
+        } else if reader.eat("COMMENT") {
+            column.comment = Some(reader.string()?);
+        } else if !reader.eat("NULL") {
+            reader.refuse_any(&["DEFAULT", "GENERATED", "MASK", "PRIMARY KEY", "REFERENCES"])?;
+            return Ok(column);
+        }
+    }
+}
+
+/// A partition column given with a type is also added to the table, as in Hive.
+fn partition_column(reader: &mut Reader, columns: &mut Vec<ColumnDefinition>) -> Parsed<Name> {
+    let (name, span) = reader.spanned(Reader::word)?;
+    if reader.peek_word() {
+        if columns.iter().any(|column| same_name(&column.name, &name)) {
+            return Err(SyntaxError::new(format!("\"{name}\" already has a type"), span));
+        }
+        columns.push(column_after_name(reader, name.clone(), span.clone())?);
+    }
+    Ok(Name { parts: vec![name], span })
+}
+
+fn property(reader: &mut Reader) -> Parsed<(String, String)> {
+    let key = property_key(reader)?;
+    reader.eat_token(&Token::Eq);
+    let value = reader.string().or_else(|_| reader.number()).or_else(|error| {
+        ["true", "false"].into_iter().find(|word| reader.eat(word)).map(str::to_owned).ok_or(error)
+    })?;
+    Ok((key, value))
+}
+
+pub(super) fn property_key(reader: &mut Reader) -> Parsed<String> {
+    reader.string().or_else(|_| Ok(reader.name()?.to_string()))
+}
+
+fn view(reader: &mut Reader, replace: bool, is_temporary: bool) -> Parsed<CreateView> {
+    let if_exists = if_exists(reader, replace)?;
+    let name = reader.name()?;
+    if is_temporary && name.bare().is_none() {
+        return Err(SyntaxError::new("A temporary view's name has no schema", name.span));
+    }
+    let columns = if reader.peek_token(&Token::LParen) {
+        reader.bracketed(Reader::word)?
+    } else {
+        Vec::new()
+    };
+    let comment = reader.eat("COMMENT").then(|| reader.string()).transpose()?;
+    reader.refuse_any(&["TBLPROPERTIES", "USING", "WITH"])?;
+    reader.expect("AS")?;
+    let (query, query_span) = reader.spanned(Reader::query)?;
+    Ok(CreateView { name, if_exists, is_temporary, columns, comment, query, query_span })
+}

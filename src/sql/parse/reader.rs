@@ -1,0 +1,265 @@
+//! A cursor over one statement's tokens, with errors that point at the text.
+
+use std::{ops::Range, sync::Arc};
+
+use sqlparser::{
+    ast::{DataType, Expr, Query, TableFactor, VisitMut},
+    parser::{Parser, ParserError},
+    tokenizer::{Location, Token, TokenWithSpan},
+};
+
+use super::{Parsed, SyntaxError, limits};
+use crate::sql::{Name, Relation, Source, SparkDialect, TableRef, relation};
+
+pub(super) struct Reader {
+    parser: Parser<'static>,
+    source: Arc<Source>,
+    relations: Vec<Relation>,
+    /// Where to point when the statement ends too soon.
+    last_token: Range<usize>,
+}
+
+impl Reader {
+    pub(super) fn new(source: &Arc<Source>, mut tokens: Vec<TokenWithSpan>) -> Parsed<Self> {
+        tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+        let range = |token: &TokenWithSpan| source.range(token.span).unwrap_or_default();
+        if let Some(token) = limits::overlong_chain(&tokens) {
+            let limit = limits::MAX_CHAINED_OPERATORS;
+            let message = format!("A statement may chain at most {limit} operators");
+            return Err(SyntaxError::new(message, range(token)));
+        }
+        let last_token = tokens.last().map(range).unwrap_or_default();
+        let parser = Parser::new(&SparkDialect)
+            .with_recursion_limit(limits::MAX_RECURSION)
+            .with_tokens_with_locations(tokens);
+        Ok(Self { parser, source: source.clone(), relations: Vec::new(), last_token })
+    }
+
+    pub(super) fn finish(self) -> Parsed<Vec<Relation>> {
+        if self.is_at_end() {
+            Ok(self.relations)
+        } else {
+            Err(self.expected("the end of the statement"))
+        }
+    }
+
+    pub(super) fn is_at_end(&self) -> bool {
+        self.peek_token(&Token::EOF)
+    }
+
+    /// Whether the next tokens are these unquoted words, in any letter case.
+    pub(super) fn peek(&self, words: &str) -> bool {
+        words.split(' ').enumerate().all(|(ahead, wanted)| {
+            matches!(&self.parser.peek_nth_token_ref(ahead).token,
+                Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(wanted))
+        })
+    }
+
+    pub(super) fn eat(&mut self, words: &str) -> bool {
+        let is_next = self.peek(words);
+        if is_next {
+            words.split(' ').for_each(|_| self.skip());
+        }
+        is_next
+    }
+
+    pub(super) fn eat_any(&mut self, choices: &[&str]) -> bool {
+        choices.iter().any(|words| self.eat(words))
+    }
+
+    /// Eats a keyword that could also be a name, unless the statement would then lack its name.
+    pub(super) fn eat_before_name(&mut self, word: &str) -> bool {
+        matches!(self.parser.peek_nth_token_ref(1).token, Token::Word(_)) && self.eat(word)
+    }
+
+    pub(super) fn expect(&mut self, words: &str) -> Parsed<()> {
+        if self.eat(words) { Ok(()) } else { Err(self.expected(words)) }
+    }
+
+    pub(super) fn peek_token(&self, token: &Token) -> bool {
+        self.parser.peek_token_ref().token == *token
+    }
+
+    /// Whether a query follows, in brackets or not.
+    pub(super) fn peek_query(&self) -> bool {
+        let tokens = (0..).map(|ahead| &self.parser.peek_nth_token_ref(ahead).token);
+        matches!(tokens.into_iter().find(|token| **token != Token::LParen),
+            Some(Token::Word(word)) if word.quote_style.is_none()
+                && super::QUERY_STARTS.iter().any(|start| word.value.eq_ignore_ascii_case(start)))
+    }
+
+    pub(super) fn eat_token(&mut self, token: &Token) -> bool {
+        self.parser.consume_token(token)
+    }
+
+    pub(super) fn expect_token(&mut self, token: &Token) -> Parsed<()> {
+        if self.eat_token(token) { Ok(()) } else { Err(self.expected(&format!("\"{token}\""))) }
+    }
+
+    pub(super) fn skip(&mut self) {
+        self.parser.advance_token();
+    }
+
+    /// Runs a rule, and also gives the bytes that it read.
+    pub(super) fn spanned<T>(
+        &mut self,
+        rule: impl FnOnce(&mut Self) -> Parsed<T>,
+    ) -> Parsed<(T, Range<usize>)> {
+        let start = self.next_span().start;
+        let parsed = rule(self)?;
+        let last_read = self.source.range(self.parser.get_current_token().span);
+        Ok((parsed, start..last_read.unwrap_or(self.last_token.clone()).end.max(start)))
+    }
+
+    /// Runs a rule for its text alone.
+    pub(super) fn text_of<T>(
+        &mut self,
+        rule: impl FnOnce(&mut Self) -> Parsed<T>,
+    ) -> Parsed<String> {
+        let (_, span) = self.spanned(rule)?;
+        Ok(self.source.slice(span).to_owned())
+    }
+
+    pub(super) fn list<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat_token(&Token::Comma) {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    pub(super) fn bracketed<T>(
+        &mut self,
+        item: impl FnMut(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
+        self.expect_token(&Token::LParen)?;
+        let items = self.list(item)?;
+        self.expect_token(&Token::RParen)?;
+        Ok(items)
+    }
+
+    pub(super) fn word(&mut self) -> Parsed<String> {
+        self.take("a name", |token| match token {
+            Token::Word(word) => Some(word.value.clone()),
+            _ => None,
+        })
+    }
+
+    pub(super) fn peek_word(&self) -> bool {
+        matches!(self.parser.peek_token_ref().token, Token::Word(_))
+    }
+
+    pub(super) fn name(&mut self) -> Parsed<Name> {
+        let (parts, span) = self.spanned(|reader| {
+            let mut parts = vec![reader.word()?];
+            while reader.eat_token(&Token::Period) {
+                parts.push(reader.word()?);
+            }
+            Ok(parts)
+        })?;
+        Ok(Name { parts, span })
+    }
+
+    pub(super) fn table(&mut self) -> Parsed<TableRef> {
+        Ok(self.name()?.into())
+    }
+
+    pub(super) fn string(&mut self) -> Parsed<String> {
+        self.take("text in quotes", |token| match token {
+            Token::SingleQuotedString(text) | Token::DoubleQuotedString(text) => Some(text.clone()),
+            _ => None,
+        })
+    }
+
+    pub(super) fn number<T: std::str::FromStr>(&mut self) -> Parsed<T> {
+        self.take("a number", |token| match token {
+            Token::Number(digits, _) => digits.parse().ok(),
+            _ => None,
+        })
+    }
+
+    fn take<T>(&mut self, what: &str, read: impl FnOnce(&Token) -> Option<T>) -> Parsed<T> {
+        let value = read(&self.parser.peek_token_ref().token).ok_or_else(|| self.expected(what))?;
+        self.skip();
+        Ok(value)
+    }
+
+    pub(super) fn query(&mut self) -> Parsed<Box<Query>> {
+        self.lifted(Parser::parse_query)
+    }
+
+    pub(super) fn expression(&mut self) -> Parsed<Expr> {
+        self.lifted(Parser::parse_expr)
+    }
+
+    pub(super) fn table_factor(&mut self) -> Parsed<TableFactor> {
+        self.lifted(Parser::parse_table_factor)
+    }
+
+    pub(super) fn data_type(&mut self) -> Parsed<DataType> {
+        self.lifted(Parser::parse_data_type)
+    }
+
+    fn lifted<T: VisitMut>(
+        &mut self,
+        rule: impl FnOnce(&mut Parser<'static>) -> Result<T, ParserError>,
+    ) -> Parsed<T> {
+        let mut node = rule(&mut self.parser).map_err(|error| self.explain(error))?;
+        relation::lift(&mut node, &self.source, &mut self.relations)?;
+        Ok(node)
+    }
+
+    /// sqlparser gives the place only as the end of its message.
+    fn explain(&self, error: ParserError) -> SyntaxError {
+        let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error
+        else {
+            return self.error("The statement is nested too deeply");
+        };
+        let place = message.rsplit_once(" at Line: ").and_then(|(text, place)| {
+            let (line, column) = place.split_once(", Column: ")?;
+            let at = Location::new(line.parse().ok()?, column.parse().ok()?);
+            let tokens = (0..).map(|index| self.parser.token_at(index));
+            let token =
+                tokens.take_while(|it| it.token != Token::EOF).find(|it| it.span.start == at)?;
+            Some((text, self.source.range(token.span)?))
+        });
+        let (text, span) = place.unwrap_or((&message, self.next_span()));
+        let text = text.replace("Expected: ", "Expected ").replace("found: EOF", "found the end");
+        match text.split_once(", found: ") {
+            Some((expected, found)) => {
+                SyntaxError::new(format!("{expected}, found \"{found}\""), span)
+            }
+            None => SyntaxError::new(text, span),
+        }
+    }
+
+    pub(super) fn next_text(&self) -> String {
+        self.source.slice(self.next_span()).to_owned()
+    }
+
+    fn next_span(&self) -> Range<usize> {
+        self.source.range(self.parser.peek_token_ref().span).unwrap_or(self.last_token.clone())
+    }
+
+    pub(super) fn error(&self, message: impl Into<String>) -> SyntaxError {
+        SyntaxError::new(message, self.next_span())
+    }
+
+    pub(super) fn expected(&self, what: &str) -> SyntaxError {
+        match self.is_at_end() {
+            true => self.error(format!("Expected {what}, found the end")),
+            false => self.error(format!("Expected {what}, found \"{}\"", self.next_text())),
+        }
+    }
+
+    /// Fails by name on a clause that Spark has and we lack.
+    pub(super) fn refuse_any(&self, clauses: &[&str]) -> Parsed<()> {
+        match clauses.iter().find(|words| self.peek(words)) {
+            Some(words) => Err(self.error(format!("{words} is not supported"))),
+            None => Ok(()),
+        }
+    }
+}

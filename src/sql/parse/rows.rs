@@ -1,0 +1,145 @@
+//! INSERT, MERGE, UPDATE and DELETE.
+
+use sqlparser::{ast::Expr, tokenizer::Token};
+
+use super::{Parsed, Reader, SyntaxError};
+use crate::sql::{
+    Action, Assignments, ChangeRows, Clause, Insert, InsertColumns, StatementKind, TableRef, Using,
+    When,
+};
+
+pub(super) fn insert(reader: &mut Reader) -> Parsed<StatementKind> {
+    let overwrite = reader.eat("OVERWRITE");
+    if !overwrite {
+        reader.expect("INTO")?;
+    }
+    reader.eat_before_name("TABLE");
+    let table = reader.table()?;
+    reader.refuse_any(&["PARTITION", "REPLACE WHERE"])?;
+    let columns = if reader.eat("BY NAME") {
+        InsertColumns::ByName
+    } else if reader.peek_token(&Token::LParen) && !reader.peek_query() {
+        InsertColumns::Listed(reader.bracketed(Reader::name)?)
+    } else {
+        InsertColumns::ByPosition
+    };
+    Ok(StatementKind::Insert(Insert { table, overwrite, columns, query: reader.query()? }))
+}
+
+pub(super) fn merge(reader: &mut Reader) -> Parsed<StatementKind> {
+    reader.refuse_any(&["WITH SCHEMA EVOLUTION"])?;
+    reader.expect("INTO")?;
+    let (table, alias) = target(reader)?;
+    reader.expect("USING")?;
+    let source = reader.table_factor()?;
+    reader.expect("ON")?;
+    let using = Some(Using { source, on: reader.expression()? });
+    let mut clauses: Vec<Clause> = Vec::new();
+    while clauses.is_empty() || reader.peek("WHEN") {
+        let next = clause(reader)?;
+        if clauses.iter().any(|it| it.when == next.when && it.condition.is_none()) {
+            let message = "This clause can never apply: one of its kind above it has no condition";
+            return Err(SyntaxError::new(message, next.span));
+        }
+        clauses.push(next);
+    }
+    Ok(StatementKind::ChangeRows(Box::new(ChangeRows { table, alias, using, clauses })))
+}
+
+pub(super) fn update(reader: &mut Reader) -> Parsed<StatementKind> {
+    let target = target(reader)?;
+    reader.expect("SET")?;
+    let action = Action::Update(assignments(reader)?);
+    without_source(reader, target, action)
+}
+
+pub(super) fn delete(reader: &mut Reader) -> Parsed<StatementKind> {
+    reader.expect("FROM")?;
+    let target = target(reader)?;
+    without_source(reader, target, Action::Delete)
+}
+
+fn without_source(
+    reader: &mut Reader,
+    (table, alias): (TableRef, String),
+    action: Action,
+) -> Parsed<StatementKind> {
+    let condition = reader.eat("WHERE").then(|| reader.expression()).transpose()?;
+    let clauses = vec![Clause { when: When::Matched, condition, action, span: table.span() }];
+    Ok(StatementKind::ChangeRows(Box::new(ChangeRows { table, alias, using: None, clauses })))
+}
+
+fn target(reader: &mut Reader) -> Parsed<(TableRef, String)> {
+    let name = reader.name()?;
+    let is_bare_alias =
+        reader.peek_word() && !["USING", "SET", "WHERE"].iter().any(|word| reader.peek(word));
+    let alias =
+        if reader.eat("AS") || is_bare_alias { reader.word()? } else { name.last().to_owned() };
+    Ok((name.into(), alias))
+}
+
+fn clause(reader: &mut Reader) -> Parsed<Clause> {
+    let (when, span) = reader.spanned(|reader| {
+        reader.expect("WHEN")?;
+        if reader.eat("NOT MATCHED BY SOURCE") {
+            Ok(When::NotMatchedBySource)
+        } else if reader.eat_any(&["NOT MATCHED BY TARGET", "NOT MATCHED"]) {
+            Ok(When::NotMatched)
+        } else if reader.eat("MATCHED") {
+            Ok(When::Matched)
+        } else {
+            Err(reader.expected("MATCHED or NOT MATCHED"))
+        }
+    })?;
+    let condition = reader.eat("AND").then(|| reader.expression()).transpose()?;
+    reader.expect("THEN")?;
+    let action = if when == When::NotMatched {
+        reader.expect("INSERT")?;
+        Action::Insert(star(reader)?.map_or_else(|| inserted_values(reader), Ok)?)
+    } else if reader.eat("DELETE") {
+        Action::Delete
+    } else if reader.eat("UPDATE SET") {
+        let star = if when == When::Matched { star(reader)? } else { None };
+        Action::Update(star.map_or_else(|| assignments(reader), Ok)?)
+    } else {
+        return Err(reader.expected("UPDATE SET or DELETE"));
+    };
+    Ok(Clause { when, condition, action, span })
+}
+
+fn star(reader: &mut Reader) -> Parsed<Option<Assignments>> {
+    if !reader.eat_token(&Token::Mul) {
+        return Ok(None);
+    }
+    let except = if reader.eat("EXCEPT") { reader.bracketed(Reader::name)? } else { Vec::new() };
+    Ok(Some(Assignments::Star { except }))
+}
+
+fn assignments(reader: &mut Reader) -> Parsed<Assignments> {
+    let pairs = reader.list(|reader| {
+        let column = reader.name()?;
+        reader.expect_token(&Token::Eq)?;
+        Ok((column, reader.expression()?))
+    })?;
+    Ok(Assignments::Listed(pairs))
+}
+
+fn inserted_values(reader: &mut Reader) -> Parsed<Assignments> {
+    let columns = (!reader.peek("VALUES")).then(|| reader.bracketed(Reader::name)).transpose()?;
+    reader.expect("VALUES")?;
+    let (values, span): (Vec<Expr>, _) =
+        reader.spanned(|reader| reader.bracketed(Reader::expression))?;
+    match columns {
+        None => Ok(Assignments::ByPosition(values)),
+        Some(columns) if columns.len() == values.len() => {
+            Ok(Assignments::Listed(columns.into_iter().zip(values).collect()))
+        }
+        Some(columns) => {
+            let (columns, values) = (columns.len(), values.len());
+            Err(SyntaxError::new(
+                format!("INSERT names {columns} columns and gives {values} values"),
+                span,
+            ))
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The tables and files that a query reads, lifted out of it so that they can be opened first.
+
+use std::ops::{ControlFlow, Range};
+
+use sqlparser::ast::{
+    self, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, Spanned, TableAlias,
+    TableFactor, Value, VisitMut, VisitorMut,
+};
+
+use super::{Name, Source, SyntaxError, TableRef, fold, same_name};
+
+#[derive(Debug, Clone)]
+pub struct Relation {
+    pub source: RelationSource,
+    pub span: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub enum RelationSource {
+    Table(TableRef),
+    /// `read_files(path, ..)`, or ``parquet.`path` `` and its kin with a `format` option.
+    Files {
+        path: String,
+        options: Vec<(String, String)>,
+    },
+}
+
+/// A quote that the tokenizer never gives a name, so that no text can pose as a placeholder.
+const PLACEHOLDER_QUOTE: char = '[';
+
+/// The index into `Statement::relations` that a table name in a parsed query stands for.
+pub fn relation_index(name: &ObjectName) -> Option<usize> {
+    let ident = name.0.first()?.as_ident()?;
+    (ident.quote_style == Some(PLACEHOLDER_QUOTE)).then(|| ident.value.parse().ok())?
+}
+
+/// Moves the relations of `node` to `relations`, and leaves placeholders.
+pub(super) fn lift(
+    node: &mut impl VisitMut,
+    source: &Source,
+    relations: &mut Vec<Relation>,
+) -> Result<(), SyntaxError> {
+    match node.visit(&mut Lifter { source, relations, scopes: Vec::new() }) {
+        ControlFlow::Continue(()) => Ok(()),
+        ControlFlow::Break(error) => Err(error),
+    }
+}
+
+impl From<Name> for TableRef {
+    fn from(name: Name) -> Self {
+        match name.parts.as_slice() {
+            [format, path] if same_name(format, "delta") && looks_like_path(path) => {
+                Self::Path { path: path.clone(), span: name.span }
+            }
+            _ => Self::Named(name),
+        }
+    }
+}
+
+/// No table's name has these, so a schema called `delta` or `csv` stays usable.
+fn looks_like_path(text: &str) -> bool {
+    text.contains(['/', '\\', '.'])
+}
+
+struct Lifter<'a> {
+    source: &'a Source,
+    relations: &'a mut Vec<Relation>,
+    scopes: Vec<Scope>,
+}
+
+/// The names of one WITH clause. Each is visible once its own query has been visited.
+struct Scope {
+    names: Vec<String>,
+    visible: usize,
+}
+
+impl VisitorMut for Lifter<'_> {
+    type Break = SyntaxError;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<SyntaxError> {
+        let ctes = query.with.iter().flat_map(|with| &with.cte_tables);
+        let names: Vec<_> = ctes.map(|cte| fold(&cte.alias.name.value)).collect();
+        let is_recursive = query.with.as_ref().is_some_and(|with| with.recursive);
+        self.scopes.push(Scope { visible: if is_recursive { names.len() } else { 0 }, names });
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<SyntaxError> {
+        self.scopes.pop();
+        // A query's WITH clause is visited first, so its first inner queries are its CTEs.
+        if let Some(outer) = self.scopes.last_mut() {
+            outer.visible += 1;
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<SyntaxError> {
+        self.lift_factor(factor).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    }
+}
+
+impl Lifter<'_> {
+    fn lift_factor(&mut self, factor: &mut TableFactor) -> Result<(), SyntaxError> {
+        let TableFactor::Table { name, alias, args, version, .. } = factor else { return Ok(()) };
+        let name_span = name.span();
+        let span = self.source.range(name_span).unwrap_or_default();
+        let parts = name.0.iter().filter_map(|part| Some(part.as_ident()?.value.clone()));
+        let typed = Name { parts: parts.collect(), span: span.clone() };
+        if version.is_some() {
+            return Err(SyntaxError::new("Time travel is not supported", span));
+        }
+        let default_alias = Ident::with_quote_and_span('`', name_span, typed.last());
+        let source = match (&args, typed.parts.as_slice()) {
+            (Some(args), [function]) if same_name(function, "read_files") => {
+                self.read_files(&args.args, &span)?
+            }
+            (Some(_), _) => return Ok(()),
+            (None, [only]) if self.is_cte(only) => return Ok(()),
+            (None, [format, path]) if !same_name(format, "delta") && looks_like_path(path) => {
+                let options = vec![("format".to_owned(), fold(format))];
+                RelationSource::Files { path: path.clone(), options }
+            }
+            (None, _) => RelationSource::Table(typed.into()),
+        };
+        let index = self.relations.len().to_string();
+        *name = Ident::with_quote_and_span(PLACEHOLDER_QUOTE, name_span, index).into();
+        *args = None;
+        alias.get_or_insert(TableAlias {
+            explicit: false,
+            name: default_alias,
+            columns: Vec::new(),
+            at: None,
+        });
+        self.relations.push(Relation { source, span });
+        Ok(())
+    }
+
+    fn is_cte(&self, name: &str) -> bool {
+        let name = fold(name);
+        self.scopes.iter().any(|scope| scope.names.iter().take(scope.visible).any(|it| *it == name))
+    }
+
+    fn read_files(
+        &self,
+        args: &[FunctionArg],
+        span: &Range<usize>,
+    ) -> Result<RelationSource, SyntaxError> {
+        let mut path = None;
+        let mut options = Vec::new();
+        for arg in args {
+            let wrong = |message| {
+                SyntaxError::new(message, self.source.range(arg.span()).unwrap_or(span.clone()))
+            };
+            let constant = |value| {
+                constant_text(value).ok_or_else(|| wrong("read_files takes only constants"))
+            };
+            match arg {
+                FunctionArg::Unnamed(value) if path.is_none() => path = Some(constant(value)?),
+                FunctionArg::Named { name, arg, .. } => {
+                    options.push((name.value.clone(), constant(arg)?));
+                }
+                _ => {
+                    return Err(wrong(
+                        "After its path, read_files takes options such as format => 'csv'",
+                    ));
+                }
+            }
+        }
+        let path = path.ok_or_else(|| SyntaxError::new("read_files needs a path", span.clone()))?;
+        Ok(RelationSource::Files { path, options })
+    }
+}
+
+fn constant_text(arg: &FunctionArgExpr) -> Option<String> {
+    let FunctionArgExpr::Expr(Expr::Value(ast::ValueWithSpan { value, .. })) = arg else {
+        return None;
+    };
+    match value {
+        Value::Number(..) | Value::Boolean(_) => Some(value.to_string()),
+        _ => value.clone().into_string(),
+    }
+}

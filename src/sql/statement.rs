@@ -1,0 +1,190 @@
+//! Every statement that Lakebook runs.
+
+use std::{ops::Range, sync::Arc};
+
+use sqlparser::ast::{DataType, Expr, Query, TableFactor};
+
+use super::{Name, Relation, Source, TableRef};
+
+#[derive(Debug, Clone)]
+pub struct Statement {
+    pub kind: StatementKind,
+    /// Everything its queries and subqueries read, which they name by index.
+    pub relations: Vec<Relation>,
+    /// The whole text that it came from. Every span refers to this.
+    pub source: Arc<Source>,
+    pub span: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub enum StatementKind {
+    Query(Box<Query>),
+    CreateNamespace {
+        level: Level,
+        name: Name,
+        if_not_exists: bool,
+    },
+    DropNamespace {
+        level: Level,
+        name: Name,
+        if_exists: bool,
+        cascade: bool,
+    },
+    CreateTable(CreateTable),
+    DropTable {
+        name: Name,
+        if_exists: bool,
+    },
+    CreateView(CreateView),
+    DropView {
+        name: Name,
+        if_exists: bool,
+    },
+    Insert(Insert),
+    ChangeRows(Box<ChangeRows>),
+    Optimize(Optimize),
+    /// With no level, the name may be a lakehouse's or a schema's.
+    Use {
+        level: Option<Level>,
+        name: Name,
+    },
+    Set {
+        key: String,
+        value: String,
+    },
+    Show(Show),
+    Describe {
+        table: TableRef,
+        aspect: Aspect,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    Lakehouse,
+    Schema,
+}
+
+/// What CREATE does when the name is taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IfExists {
+    Fail,
+    Skip,
+    Replace,
+}
+
+#[derive(Debug, Clone)]
+pub struct CreateTable {
+    pub table: TableRef,
+    pub if_exists: IfExists,
+    pub columns: Vec<ColumnDefinition>,
+    pub partition_by: Vec<Name>,
+    pub comment: Option<String>,
+    pub properties: Vec<(String, String)>,
+    pub query: Option<Box<Query>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ColumnDefinition {
+    pub name: String,
+    pub data_type: DataType,
+    pub is_nullable: bool,
+    pub comment: Option<String>,
+    pub span: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct CreateView {
+    pub name: Name,
+    pub if_exists: IfExists,
+    pub is_temporary: bool,
+    /// New names for the query's columns, or none.
+    pub columns: Vec<String>,
+    pub comment: Option<String>,
+    pub query: Box<Query>,
+    pub query_span: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Insert {
+    pub table: TableRef,
+    pub overwrite: bool,
+    pub columns: InsertColumns,
+    pub query: Box<Query>,
+}
+
+#[derive(Debug, Clone)]
+pub enum InsertColumns {
+    ByPosition,
+    ByName,
+    Listed(Vec<Name>),
+}
+
+/// MERGE, UPDATE or DELETE. The last two have no source, and one MATCHED clause for their WHERE.
+#[derive(Debug, Clone)]
+pub struct ChangeRows {
+    pub table: TableRef,
+    /// What the expressions call the table.
+    pub alias: String,
+    pub using: Option<Using>,
+    pub clauses: Vec<Clause>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Using {
+    pub source: TableFactor,
+    pub on: Expr,
+}
+
+#[derive(Debug, Clone)]
+pub struct Clause {
+    pub when: When,
+    pub condition: Option<Expr>,
+    pub action: Action,
+    pub span: Range<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum When {
+    Matched,
+    NotMatched,
+    NotMatchedBySource,
+}
+
+#[derive(Debug, Clone)]
+pub enum Action {
+    Update(Assignments),
+    Insert(Assignments),
+    Delete,
+}
+
+#[derive(Debug, Clone)]
+pub enum Assignments {
+    /// `SET *` or `INSERT *`, but for the columns after `EXCEPT`.
+    Star {
+        except: Vec<Name>,
+    },
+    /// `INSERT VALUES (..)` with no column list.
+    ByPosition(Vec<Expr>),
+    Listed(Vec<(Name, Expr)>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Optimize {
+    pub table: TableRef,
+}
+
+#[derive(Debug, Clone)]
+pub enum Show {
+    Lakehouses { like: Option<String> },
+    Schemas { within: Option<Name>, like: Option<String> },
+    Tables { views_only: bool, within: Option<Name>, like: Option<String> },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Aspect {
+    Columns { extended: bool },
+    ColumnNames,
+    Properties { key: Option<String> },
+    History { limit: Option<usize> },
+}

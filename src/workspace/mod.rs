@@ -1,0 +1,168 @@
+//! The user's files: where things are in a workspace, its settings, and its notebooks.
+
+mod notebook;
+mod save;
+mod settings;
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+pub use notebook::{Cell, CellKind, Notebook};
+pub use save::{save, sync_folder};
+pub use settings::{Settings, read_versioned};
+
+/// A folder of lakehouses, notebooks and models. Opening one reads its settings and writes nothing.
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    root: PathBuf,
+    settings: Settings,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorkspaceError {
+    #[error("Can't {action} {}: {source}", path.display())]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+    #[error("{} is not a folder, so it can't be a workspace", .0.display())]
+    NotAFolder(PathBuf),
+    #[error("{}: {message}", path.display())]
+    Invalid { path: PathBuf, message: String },
+    #[error("{} has format version {found}, and this Lakebook reads up to {known}. Upgrade Lakebook to open it.", path.display())]
+    TooNew { path: PathBuf, found: u32, known: u32 },
+    #[error("{} was changed by another program since it was opened, so it was not overwritten", .0.display())]
+    ChangedOnDisk(PathBuf),
+}
+
+const NOTEBOOKS: &str = "notebooks";
+
+impl Workspace {
+    pub fn open(folder: &Path) -> Result<Self, WorkspaceError> {
+        let root = folder.canonicalize().map_err(WorkspaceError::io("open", folder))?;
+        if !root.is_dir() {
+            return Err(WorkspaceError::NotAFolder(root));
+        }
+        let settings = Settings::load(&root.join(settings::FILE_NAME))?;
+        Ok(Self { root, settings })
+    }
+
+    /// The workspace that holds a file or table: the nearest folder above it that looks like one.
+    pub fn around(path: &Path) -> Result<Self, WorkspaceError> {
+        let path = path.canonicalize().map_err(WorkspaceError::io("open", path))?;
+        let parent = path.parent().unwrap_or(&path);
+        let has_settings = |folder: &&Path| folder.join(settings::FILE_NAME).is_file();
+        let standard_folder = |folder: &&Path| {
+            [NOTEBOOKS, "Tables", "Files"].iter().any(|name| folder.ends_with(name))
+        };
+        let root = parent.ancestors().find(has_settings);
+        let root = root.or_else(|| parent.ancestors().find(standard_folder)?.parent());
+        Self::open(root.unwrap_or(parent))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// What the screen calls the workspace.
+    pub fn title(&self) -> String {
+        let folder = || self.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        self.settings.name.clone().unwrap_or_else(folder)
+    }
+
+    /// The name of the lakehouse that the workspace folder itself is.
+    pub fn default_lakehouse(&self) -> &str {
+        self.settings.name.as_deref().unwrap_or("main")
+    }
+
+    /// Every notebook, relative to the root and in order of name.
+    pub fn notebooks(&self) -> Result<Vec<PathBuf>, WorkspaceError> {
+        let folder = self.root.join(NOTEBOOKS);
+        if !folder.exists() {
+            return Ok(Vec::new());
+        }
+        let mut paths = Vec::new();
+        let walk = walkdir::WalkDir::new(&folder).follow_links(true).sort_by_file_name();
+        for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.path())) {
+            let entry = entry.map_err(|error| WorkspaceError::io("list", &folder)(error.into()))?;
+            let extension = entry.path().extension().unwrap_or_default();
+            if entry.file_type().is_file() && extension.eq_ignore_ascii_case("sql") {
+                paths.push(self.relative(entry.path()).to_owned());
+            }
+        }
+        Ok(paths)
+    }
+
+    /// The notebooks that the flow is derived from.
+    pub fn flow_notebooks(&self) -> Result<Vec<PathBuf>, WorkspaceError> {
+        let explorations = Path::new(NOTEBOOKS).join("explorations");
+        Ok(self.notebooks()?.into_iter().filter(|path| !path.starts_with(&explorations)).collect())
+    }
+
+    /// The folders of the semantic models, in order of name.
+    pub fn models(&self) -> Result<Vec<PathBuf>, WorkspaceError> {
+        let mut folders = list_folder(&self.root.join("models"))?;
+        folders.retain(|path| path.extension().is_some_and(|end| end == "SemanticModel"));
+        Ok(folders)
+    }
+
+    /// A folder under `.lakebook/`, which holds only what is safe to delete. It may not exist yet.
+    pub fn state_folder(&self, name: &str) -> PathBuf {
+        self.root.join(".lakebook").join(name)
+    }
+
+    /// Makes [`Self::state_folder`], kept out of git in any workspace.
+    pub fn create_state_folder(&self, name: &str) -> Result<PathBuf, WorkspaceError> {
+        let folder = self.state_folder(name);
+        fs::create_dir_all(&folder).map_err(WorkspaceError::io("create", &folder))?;
+        let ignore = self.state_folder(".gitignore");
+        if !ignore.exists() {
+            save(&ignore, b"*\n")?;
+        }
+        Ok(folder)
+    }
+
+    /// The path as the user knows it: from the root where it is inside the workspace.
+    pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
+    }
+}
+
+impl WorkspaceError {
+    pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        let path = path.to_owned();
+        move |source| Self::Io { action, path, source }
+    }
+}
+
+/// The entries of a folder in order of name, without hidden ones. A missing folder is empty.
+pub fn list_folder(folder: &Path) -> Result<Vec<PathBuf>, WorkspaceError> {
+    if !folder.is_dir() {
+        return Ok(Vec::new());
+    }
+    let mut paths = fs::read_dir(folder)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>())
+        .map_err(WorkspaceError::io("list", folder))?;
+    paths.retain(|path| !is_hidden(path));
+    paths.sort();
+    Ok(paths)
+}
+
+/// Reads a text file: a byte order mark decides its encoding, else it is UTF-8.
+pub fn read_text(path: &Path) -> Result<String, WorkspaceError> {
+    decode(path, &fs::read(path).map_err(WorkspaceError::io("read", path))?)
+}
+
+/// Decodes the bytes of the file at `path` as [`read_text`] does.
+pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, WorkspaceError> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, encoding, true) => Err(WorkspaceError::Invalid {
+            path: path.to_owned(),
+            message: format!("the text is not valid {}. Save it as UTF-8.", encoding.name()),
+        }),
+    }
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}

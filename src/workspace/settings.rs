@@ -1,0 +1,39 @@
+//! `lakebook.toml`, and the version rule that every TOML file of ours follows.
+
+use std::path::Path;
+
+use serde::{Deserialize, de::DeserializeOwned};
+
+use super::{WorkspaceError, read_text};
+
+pub(super) const FILE_NAME: &str = "lakebook.toml";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    /// The name of the default lakehouse.
+    pub name: Option<String>,
+}
+
+impl Settings {
+    const VERSION: u32 = 1;
+
+    pub(super) fn load(path: &Path) -> Result<Self, WorkspaceError> {
+        if path.exists() { read_versioned(path, Self::VERSION) } else { Ok(Self::default()) }
+    }
+}
+
+/// Reads a TOML file whose `version`, 1 if absent, is at most `known`.
+pub fn read_versioned<T: DeserializeOwned>(path: &Path, known: u32) -> Result<T, WorkspaceError> {
+    let invalid = |error: toml::de::Error| WorkspaceError::Invalid {
+        path: path.to_owned(),
+        message: error.to_string().trim_end().to_owned(),
+    };
+    let mut table: toml::Table = read_text(path)?.parse().map_err(invalid)?;
+    // The version goes first, because a newer file may well hold keys that we don't know.
+    let found = table.remove("version").map_or(Ok(1), toml::Value::try_into).map_err(invalid)?;
+    if found > known {
+        return Err(WorkspaceError::TooNew { path: path.to_owned(), found, known });
+    }
+    table.try_into().map_err(invalid)
+}
