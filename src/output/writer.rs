@@ -92,7 +92,7 @@ impl RowWriter {
     pub fn finish(self) -> Result<(), OutputError> {
         match self.0 {
             Target::Text(writer) => writer.finish(),
-            Target::Parquet { writer, .. } => Ok(writer.into_inner()?.flush()?),
+            Target::Parquet { writer, .. } => Ok(writer.close().map(drop)?),
         }
     }
 }
