@@ -8,4 +8,5 @@ pub mod lake;
 pub mod model;
 pub mod output;
 pub mod sql;
+pub mod template;
 pub mod workspace;

@@ -3,8 +3,9 @@
 mod read;
 mod tmdl;
 
-use std::io;
 use std::path::{Path, PathBuf};
+
+use crate::workspace::WorkspaceError;
 
 /// A `<Name>.SemanticModel` folder.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,8 +79,8 @@ pub enum Cardinality {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
-    #[error("Can't read {}: {source}", path.display())]
-    Io { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
     #[error("{} has no .tmdl files in definition/. Save the model in TMDL format.", .0.display())]
     NotTmdl(PathBuf),
     #[error("{}, line {line}: {message}", path.display())]

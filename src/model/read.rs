@@ -1,14 +1,13 @@
 //! Builds a model from the TMDL trees of its folder.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use walkdir::WalkDir;
 
 use super::tmdl::{self, Fault, Node};
 use super::{Cardinality, Column, Measure, Model, ModelError, Relationship, Source, Table};
+use crate::sql::same_name;
+use crate::workspace::{WorkspaceError, read_text};
 
 pub(super) fn model(dir: &Path) -> Result<Model, ModelError> {
     let files = files(dir)?;
@@ -43,33 +42,22 @@ pub(super) fn model(dir: &Path) -> Result<Model, ModelError> {
 }
 
 fn files(dir: &Path) -> Result<Vec<(PathBuf, Vec<Node>)>, ModelError> {
-    let unreadable = |path: &Path, source| ModelError::Io { path: path.to_owned(), source };
     let definition = dir.join("definition");
     if !definition.is_dir() {
-        dir.metadata().map_err(|source| unreadable(dir, source))?;
+        dir.metadata().map_err(WorkspaceError::io("open", dir))?;
         return Err(ModelError::NotTmdl(dir.to_owned()));
     }
     let mut files = Vec::new();
     for entry in WalkDir::new(definition).sort_by_file_name() {
-        let path = entry.map_err(|error| unreadable(dir, error.into()))?.into_path();
+        let path =
+            entry.map_err(|error| WorkspaceError::io("list", dir)(error.into()))?.into_path();
         if path.is_file() && path.extension().is_some_and(|extension| extension == "tmdl") {
-            let text = read_text(&path).map_err(|source| unreadable(&path, source))?;
+            let text = read_text(&path)?;
             let nodes = tmdl::parse(&text).map_err(|fault| located(&path, fault))?;
             files.push((path, nodes));
         }
     }
     if files.is_empty() { Err(ModelError::NotTmdl(dir.to_owned())) } else { Ok(files) }
-}
-
-fn read_text(path: &Path) -> io::Result<String> {
-    let mut text = String::new();
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(File::open(path)?)
-        .read_to_string(&mut text)?;
-    Ok(text)
 }
 
 fn located(path: &Path, Fault { line, message }: Fault) -> ModelError {
@@ -169,8 +157,4 @@ fn choice<T: Copy>(
         let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
         property.fault(format!("{keyword} is {}, not \"{value}\".", names.join(" or ")))
     })
-}
-
-fn same_name(left: &str, right: &str) -> bool {
-    left.to_lowercase() == right.to_lowercase()
 }

@@ -141,7 +141,8 @@ fn write_customer(sheet: &mut Sheet, shop: u32, revision: u32, on: NaiveDate) ->
         // Dirt: stray blanks and capitals.
         (first, email) = (format!("  {first} "), email.to_uppercase());
     }
-    let (hash, salt) = (dice.guid().replace('-', ""), format!("{:08X}", dice.between(0..=u32::MAX)));
+    let (hash, salt) =
+        (dice.guid().replace('-', ""), format!("{:08X}", dice.between(0..=u32::MAX)));
     let id = customer_id(shop);
     sheet.row(
         &[
@@ -160,7 +161,8 @@ fn write_address(sheet: &mut Sheet, shop: u32, revision: u32, on: NaiveDate) -> 
     let guid = dice.guid();
 
     let mut dice = Dice::new(Purpose::Street, shop, revision);
-    let street = format!("{} {} {}", 1 + dice.skewed(4000), dice.pick(LANDMARKS), dice.pick(STREETS));
+    let street =
+        format!("{} {} {}", 1 + dice.skewed(4000), dice.pick(LANDMARKS), dice.pick(STREETS));
     let unit = if dice.percent(8) { format!("Unit {}", dice.between(1..=40)) } else { "".into() };
     let [a, b, c] = [(); 3].map(|()| dice.between(1..=9));
     let [x, y] = [(); 2].map(|()| dice.pick("A,B,E,G,H,J,L,N,P,R,S,T"));

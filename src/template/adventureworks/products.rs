@@ -69,7 +69,8 @@ pub(super) struct Product {
 pub(super) fn write(export: Export, folder: &Path) -> io::Result<Vec<Vec<Product>>> {
     let mut categories =
         Sheet::create(folder, "ProductCategory", "ProductCategoryID,ParentProductCategoryID,Name")?;
-    let mut models = Sheet::create(folder, "ProductModel", "ProductModelID,Name,CatalogDescription")?;
+    let mut models =
+        Sheet::create(folder, "ProductModel", "ProductModelID,Name,CatalogDescription")?;
     let mut products = Sheet::create(
         folder,
         "Product",
@@ -84,7 +85,8 @@ pub(super) fn write(export: Export, folder: &Path) -> io::Result<Vec<Vec<Product
     let (mut model_id, mut id) = (0, FIRST_ID);
     let mut catalogue = Vec::new();
     for (category_id, category) in (DEPARTMENTS.len() + 1..).zip(&CATEGORIES) {
-        let parent = 1 + DEPARTMENTS.iter().take_while(|name| **name != category.department).count();
+        let parent =
+            1 + DEPARTMENTS.iter().take_while(|name| **name != category.department).count();
         categories.row(&[&category_id, &parent, &category.name], &dice.guid(), date(0))?;
         let mut range = Vec::new();
         for (model, dollars) in category.models {
@@ -109,8 +111,21 @@ pub(super) fn write(export: Export, folder: &Path) -> io::Result<Vec<Vec<Product
                 let photo = format!("{}.gif", number.to_lowercase());
                 products.row(
                     &[
-                        &id, &name, &number, &colour, &cost, &price, &size, &weight, &category_id,
-                        &model_id, &date(0), &"", &"", &"", &photo,
+                        &id,
+                        &name,
+                        &number,
+                        &colour,
+                        &cost,
+                        &price,
+                        &size,
+                        &weight,
+                        &category_id,
+                        &model_id,
+                        &date(0),
+                        &"",
+                        &"",
+                        &"",
+                        &photo,
                     ],
                     &dice.guid(),
                     day.map_or(date(0), export_date),
