@@ -2,6 +2,7 @@
 //!
 //! docs/architecture.md says what each module is for, and which way imports point.
 
+pub mod engine;
 pub mod executor;
 pub mod flow;
 pub mod lake;

@@ -1,0 +1,4 @@
+//! Runs statements: names, Spark semantics and functions, and dispatch to operations.
+
+pub mod plan;
+pub mod spark;

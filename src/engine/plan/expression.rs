@@ -1,0 +1,406 @@
+//! Expressions: each kind of syntax, handed to the rule of Spark's that gives it meaning.
+
+use std::sync::Arc;
+
+use datafusion::common::Spans;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::logical_expr::expr::{Exists, InSubquery};
+use datafusion::logical_expr::{Expr, LogicalPlan, Operator, Subquery};
+use sqlparser::ast::{self, BinaryOperator, Expr as Sql, Spanned, UnaryOperator};
+
+use super::scope::{Rows, Scope, repeatable};
+use super::{PlanError, Planner, Result, refuse};
+use crate::engine::spark::arithmetic::{Operation, as_number, negate};
+use crate::engine::spark::cast::{OnFault, cast};
+use crate::engine::spark::functions::{Call, map};
+use crate::engine::spark::predicate::{self, compare, comparison_type, condition};
+use crate::engine::spark::{Typed, arrow_type, literal};
+
+impl Planner<'_> {
+    pub(super) fn expression(&self, expr: &Sql, scope: Scope) -> Result<Typed> {
+        // A long chain such as `a OR b OR c` nests to the left, and is walked without recursion.
+        let (mut first, mut operations) = (expr, Vec::new());
+        while let Sql::BinaryOp { left, op, right } = first {
+            operations.push((first, op, right));
+            first = left;
+        }
+        let value = self.operand(first, scope).map_err(|error| locate(error, first))?;
+        operations.into_iter().rev().try_fold(value, |left, (whole, operator, right)| {
+            binary(left, operator, self.expression(right, scope)?)
+                .map_err(|error| locate(error, whole))
+        })
+    }
+
+    /// An expression on one row, without aggregates or window functions.
+    pub(super) fn row_expression(&self, expr: &Sql, scope: Scope, clause: &str) -> Result<Typed> {
+        let value = self.expression(expr, scope)?;
+        check_single_row(&value.expr, clause).map_err(|error| locate(error, expr))?;
+        Ok(value)
+    }
+
+    fn operand(&self, expr: &Sql, scope: Scope) -> Result<Typed> {
+        match expr {
+            Sql::Identifier(name) => scope.resolve(std::slice::from_ref(name)),
+            Sql::CompoundIdentifier(parts) => scope.resolve(parts),
+            Sql::CompoundFieldAccess { root, access_chain } => {
+                self.access(root, access_chain, scope)
+            }
+            Sql::Nested(inner) => self.expression(inner, scope),
+            Sql::Value(value) => constant(&value.value),
+            Sql::Function(function) => self.function(function, scope),
+            Sql::UnaryOp { op, expr } => self.unary(*op, expr, scope),
+            Sql::Case { operand, conditions, else_result, .. } => {
+                self.case(operand.as_deref(), conditions, else_result.as_deref(), scope)
+            }
+            Sql::Cast { kind, expr, data_type, array, format } => {
+                refuse([(
+                    *array || format.is_some() || *kind == ast::CastKind::SafeCast,
+                    "This form of CAST",
+                )])?;
+                let on_fault =
+                    if *kind == ast::CastKind::TryCast { OnFault::Null } else { OnFault::Fail };
+                cast(self.expression(expr, scope)?, &arrow_type(data_type)?, on_fault)
+            }
+            Sql::Subquery(query) => {
+                let (value, plan) = self.one_column(query, scope)?;
+                let field = plan
+                    .schema()
+                    .fields()
+                    .first()
+                    .map_or(&value.ty, |field| field.data_type())
+                    .clone();
+                Ok(Typed::new(Expr::ScalarSubquery(subquery(plan)), &field))
+            }
+            _ => match self.test(expr, scope)? {
+                Some((test, is_negated)) => {
+                    Ok(Typed::boolean(if is_negated { !test } else { test }))
+                }
+                None => self.special_form(expr, scope),
+            },
+        }
+    }
+
+    /// A predicate without its NOT, and whether it had one. `None` for other expressions.
+    fn test(&self, expr: &Sql, scope: Scope) -> Result<Option<(Expr, bool)>> {
+        let value = |expr| self.expression(expr, scope);
+        let truth = |expr| self.condition(expr, scope, "IS");
+        Ok(Some(match expr {
+            Sql::IsNull(inner) | Sql::IsUnknown(inner) => (value(inner)?.expr.is_null(), false),
+            Sql::IsNotNull(inner) | Sql::IsNotUnknown(inner) => {
+                (value(inner)?.expr.is_not_null(), false)
+            }
+            Sql::IsTrue(inner) => (truth(inner)?.is_true(), false),
+            Sql::IsNotTrue(inner) => (truth(inner)?.is_not_true(), false),
+            Sql::IsFalse(inner) => (truth(inner)?.is_false(), false),
+            Sql::IsNotFalse(inner) => (truth(inner)?.is_not_false(), false),
+            Sql::IsDistinctFrom(left, right) => {
+                (compare(value(left)?, Operator::IsDistinctFrom, value(right)?)?.expr, false)
+            }
+            Sql::IsNotDistinctFrom(left, right) => {
+                (compare(value(left)?, Operator::IsNotDistinctFrom, value(right)?)?.expr, false)
+            }
+            Sql::Between { expr, negated, low, high } => {
+                let tested = repeatable(value(expr)?)?;
+                let above = compare(tested.clone(), Operator::GtEq, value(low)?)?;
+                (above.expr.and(compare(tested, Operator::LtEq, value(high)?)?.expr), *negated)
+            }
+            Sql::InList { expr, list, negated } => {
+                let list = list.iter().map(value).collect::<Result<_>>()?;
+                (predicate::in_list(value(expr)?, list)?.expr, *negated)
+            }
+            Sql::Like { negated, any, expr: text, pattern, escape_char }
+            | Sql::ILike { negated, any, expr: text, pattern, escape_char } => {
+                refuse([(*any, "LIKE ANY")])?;
+                let (escape, ignores_case) =
+                    (escape(escape_char.as_ref())?, matches!(expr, Sql::ILike { .. }));
+                (
+                    predicate::like(value(text)?, value(pattern)?, escape, ignores_case)?.expr,
+                    *negated,
+                )
+            }
+            Sql::RLike { negated, expr, pattern, .. } => {
+                (self.builtin("rlike", [&**expr, pattern], scope)?.expr, *negated)
+            }
+            Sql::Exists { subquery: query, negated } => {
+                let subquery = subquery(self.subquery_rows(query, scope)?.plan);
+                (Expr::Exists(Exists { subquery, negated: *negated }), false)
+            }
+            Sql::InSubquery { expr, subquery, negated } => {
+                (self.in_subquery(value(expr)?, subquery, *negated, scope)?, false)
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Literals and functions that have a syntax of their own.
+    fn special_form(&self, expr: &Sql, scope: Scope) -> Result<Typed> {
+        match expr {
+            Sql::TypedString(typed) => {
+                literal::typed(&text(&typed.value.value)?, &arrow_type(&typed.data_type)?)
+            }
+            Sql::Interval(interval) => interval_literal(interval),
+            Sql::Tuple(values) => self.builtin("struct", values, scope),
+            Sql::Struct { values, fields } if fields.is_empty() => {
+                self.builtin("struct", values, scope)
+            }
+            Sql::Extract { field, expr, .. } => {
+                let args =
+                    vec![Typed::literal(field.to_string().as_str()), self.expression(expr, scope)?];
+                Call::of("extract", args).apply()
+            }
+            Sql::Ceil { expr: value, field } | Sql::Floor { expr: value, field } => {
+                let name = if let Sql::Ceil { .. } = expr { "ceil" } else { "floor" };
+                let places = match field {
+                    ast::CeilFloorKind::Scale(places) => Some(Sql::Value(places.clone())),
+                    ast::CeilFloorKind::DateTimeField(ast::DateTimeField::NoDateTime) => None,
+                    _ => return Err(PlanError::unsupported(format!("{name} with TO"))),
+                };
+                self.builtin(name, [&**value].into_iter().chain(&places), scope)
+            }
+            Sql::Position { expr, r#in } => self.builtin("position", [&**expr, r#in], scope),
+            Sql::Substring { expr, substring_from: Some(from), substring_for, .. } => self.builtin(
+                "substring",
+                [&**expr, from].into_iter().chain(substring_for.as_deref()),
+                scope,
+            ),
+            Sql::Overlay { expr, overlay_what, overlay_from, overlay_for } => {
+                let args =
+                    [&**expr, overlay_what, overlay_from].into_iter().chain(overlay_for.as_deref());
+                self.builtin("overlay", args, scope)
+            }
+            Sql::Trim { trim_where, trim_what, expr, trim_characters } => {
+                let name = match trim_where {
+                    Some(ast::TrimWhereField::Leading) => "ltrim",
+                    Some(ast::TrimWhereField::Trailing) => "rtrim",
+                    _ => "trim",
+                };
+                let args = trim_what.as_deref().into_iter().chain([&**expr]);
+                self.builtin(name, args.chain(trim_characters.iter().flatten()), scope)
+            }
+            Sql::Lambda(_) => Err(PlanError::unsupported("A lambda function")),
+            Sql::JsonAccess { .. } => {
+                Err(PlanError::new("The : operator is not supported. Use get_json_object."))
+            }
+            Sql::Collate { .. } => Err(PlanError::unsupported("COLLATE")),
+            _ => Err(PlanError::unsupported(format!(
+                "The expression {}",
+                super::naming::abridged(expr)
+            ))),
+        }
+    }
+
+    /// `a.b[0].c`, whose leading names are a column.
+    fn access(&self, root: &Sql, chain: &[ast::AccessExpr], scope: Scope) -> Result<Typed> {
+        let name = |step: &ast::AccessExpr| match step {
+            ast::AccessExpr::Dot(Sql::Identifier(name)) => Some(name.clone()),
+            _ => None,
+        };
+        let (mut value, used) = match root {
+            Sql::Identifier(first) => {
+                let parts: Vec<_> =
+                    [first.clone()].into_iter().chain(chain.iter().map_while(name)).collect();
+                (scope.resolve(&parts)?, parts.len() - 1)
+            }
+            _ => (self.expression(root, scope)?, 0),
+        };
+        for step in chain.iter().skip(used) {
+            value = match (step, name(step)) {
+                (_, Some(name)) => {
+                    map::field(value, &name.value).map_err(|error| error.at(name.span))?
+                }
+                (ast::AccessExpr::Subscript(ast::Subscript::Index { index }), _) => {
+                    map::subscript(value, self.expression(index, scope)?)?
+                }
+                _ => return Err(PlanError::unsupported(format!("The access {step}"))),
+            };
+        }
+        Ok(value)
+    }
+
+    fn unary(&self, operator: UnaryOperator, operand: &Sql, scope: Scope) -> Result<Typed> {
+        // The sign is part of a literal, so that -2147483648 is an int.
+        if let (UnaryOperator::Minus, Sql::Value(literal)) = (operator, operand)
+            && let ast::Value::Number(..) = literal.value
+        {
+            return literal::number(&format!("-{literal}"));
+        }
+        let value = self.expression(operand, scope)?;
+        match operator {
+            UnaryOperator::Minus => negate(value),
+            UnaryOperator::Plus => as_number(value, "+"),
+            UnaryOperator::Not | UnaryOperator::BangNot => {
+                Ok(Typed::boolean(!condition(value, "NOT")?))
+            }
+            UnaryOperator::BitwiseNot => Call::of("~", vec![value]).apply(),
+            _ => Err(PlanError::unsupported(format!("The operator {operator}"))),
+        }
+    }
+
+    fn case(
+        &self,
+        operand: Option<&Sql>,
+        branches: &[ast::CaseWhen],
+        otherwise: Option<&Sql>,
+        scope: Scope,
+    ) -> Result<Typed> {
+        let operand =
+            operand.map(|operand| repeatable(self.expression(operand, scope)?)).transpose()?;
+        let branches = branches.iter().map(|branch| {
+            let test = match &operand {
+                Some(operand) => {
+                    compare(
+                        operand.clone(),
+                        Operator::Eq,
+                        self.expression(&branch.condition, scope)?,
+                    )?
+                    .expr
+                }
+                None => self.condition(&branch.condition, scope, "WHEN")?,
+            };
+            Ok((test, self.expression(&branch.result, scope)?))
+        });
+        let branches = branches.collect::<Result<_>>()?;
+        let otherwise = otherwise.map(|otherwise| self.expression(otherwise, scope)).transpose()?;
+        predicate::case(branches, otherwise.unwrap_or_else(Typed::null))
+    }
+
+    fn subquery_rows(&self, query: &ast::Query, scope: Scope) -> Result<Rows> {
+        self.rows(query, Scope { outer: Some(&scope), ctes: scope.ctes, ..Scope::default() })
+    }
+
+    fn one_column(&self, query: &ast::Query, scope: Scope) -> Result<(Typed, LogicalPlan)> {
+        let rows = self.subquery_rows(query, scope)?;
+        match <[Typed; 1]>::try_from(rows.values()) {
+            Ok([value]) => Ok((value, rows.plan)),
+            Err(values) => Err(PlanError::new(format!(
+                "This subquery must have one column, not {}.",
+                values.len()
+            ))),
+        }
+    }
+
+    fn in_subquery(
+        &self,
+        value: Typed,
+        query: &ast::Query,
+        negated: bool,
+        scope: Scope,
+    ) -> Result<Expr> {
+        let (column, plan) = self.one_column(query, scope)?;
+        let ty = comparison_type(&value.ty, &column.ty)?;
+        let rows =
+            self.project(plan, [("member".to_owned(), cast(column, &ty, OnFault::Fail)?)])?;
+        let expr = Box::new(cast(value, &ty, OnFault::Fail)?.expr);
+        Ok(Expr::InSubquery(InSubquery { expr, subquery: subquery(rows.plan), negated }))
+    }
+}
+
+/// Finding an expression's span walks all of it, so that is only done for an error without one.
+fn locate(error: PlanError, expr: &Sql) -> PlanError {
+    if error.span.is_some() { error } else { error.at(expr.span()) }
+}
+
+fn subquery(plan: LogicalPlan) -> Subquery {
+    Subquery {
+        outer_ref_columns: plan.all_out_ref_exprs(),
+        subquery: Arc::new(plan),
+        spans: Spans::new(),
+    }
+}
+
+fn binary(left: Typed, operator: &BinaryOperator, right: Typed) -> Result<Typed> {
+    use BinaryOperator::*;
+    match operator {
+        Plus => Operation::Add.apply(left, right),
+        Minus => Operation::Subtract.apply(left, right),
+        Multiply => Operation::Multiply.apply(left, right),
+        Divide => Operation::Divide.apply(left, right),
+        MyIntegerDivide => Operation::IntegerDivide.apply(left, right),
+        Modulo => Operation::Remainder.apply(left, right),
+        Eq => compare(left, Operator::Eq, right),
+        NotEq => compare(left, Operator::NotEq, right),
+        Lt => compare(left, Operator::Lt, right),
+        LtEq => compare(left, Operator::LtEq, right),
+        Gt => compare(left, Operator::Gt, right),
+        GtEq => compare(left, Operator::GtEq, right),
+        Spaceship => compare(left, Operator::IsNotDistinctFrom, right),
+        And => {
+            predicate::and(condition(left, "AND")?, condition(right, "AND")?).map(Typed::boolean)
+        }
+        Or => predicate::or(condition(left, "OR")?, condition(right, "OR")?).map(Typed::boolean),
+        StringConcat => Call::of("concat", vec![left, right]).apply(),
+        BitwiseAnd | BitwiseOr | BitwiseXor => {
+            Call::of(&operator.to_string(), vec![left, right]).apply()
+        }
+        _ => Err(PlanError::unsupported(format!("The operator {operator}"))),
+    }
+}
+
+fn constant(value: &ast::Value) -> Result<Typed> {
+    match value {
+        ast::Value::Null => Ok(Typed::null()),
+        ast::Value::Boolean(flag) => Ok(Typed::literal(*flag)),
+        ast::Value::Number(..) => literal::number(&value.to_string()),
+        ast::Value::HexStringLiteral(hex) => literal::bytes(hex),
+        _ => Ok(Typed::literal(text(value)?.as_str())),
+    }
+}
+
+fn text(value: &ast::Value) -> Result<String> {
+    match value {
+        ast::Value::Placeholder(name) => {
+            Err(PlanError::new(format!("The parameter {name} has no value.")))
+        }
+        ast::Value::Number(digits, false) => Ok(digits.clone()),
+        _ => value
+            .clone()
+            .into_string()
+            .ok_or_else(|| PlanError::unsupported(format!("The literal {value}"))),
+    }
+}
+
+fn escape(clause: Option<&ast::ValueWithSpan>) -> Result<char> {
+    let Some(clause) = clause else { return Ok('\\') };
+    text(&clause.value)?
+        .parse()
+        .map_err(|_| PlanError::new("ESCAPE takes one character.").at(clause.span))
+}
+
+fn interval_literal(interval: &ast::Interval) -> Result<Typed> {
+    let amount = match &*interval.value {
+        Sql::Value(value) => text(&value.value)?,
+        _ => {
+            return Err(PlanError::new(
+                "An interval's amount must be a literal. Multiply an interval instead.",
+            ));
+        }
+    };
+    match (&interval.leading_field, &interval.last_field) {
+        (Some(first), Some(last)) => {
+            literal::interval_between(&amount, &first.to_string(), &last.to_string())
+        }
+        (Some(unit), None) => literal::interval(&format!("{amount} {unit}")),
+        (None, _) => literal::interval(&amount),
+    }
+}
+
+pub(super) fn is_aggregate(expr: &Expr) -> bool {
+    matches!(expr, Expr::AggregateFunction(_))
+}
+
+pub(super) fn is_window(expr: &Expr) -> bool {
+    matches!(expr, Expr::WindowFunction(_))
+}
+
+/// Refuses what needs more than one row, in a `place` that has only one.
+pub(super) fn check_single_row(expr: &Expr, place: &str) -> Result<()> {
+    let (what, instead) = if expr.exists(|expr| Ok(is_window(expr)))? {
+        ("A window function", "QUALIFY")
+    } else if expr.exists(|expr| Ok(is_aggregate(expr)))? {
+        ("An aggregate function", "HAVING")
+    } else {
+        return Ok(());
+    };
+    let hint = if place == "WHERE" { format!(" Use {instead}.") } else { String::new() };
+    Err(PlanError::new(format!("{what} can't be used in {place}.{hint}")))
+}

@@ -1,0 +1,325 @@
+//! `+ - * / % DIV` on numbers, dates and intervals. Overflow and division by zero are errors.
+
+use std::cmp::max;
+
+use datafusion::arrow::array::{Array, ArrayRef};
+use datafusion::arrow::compute::kernels::numeric;
+use datafusion::arrow::datatypes::{DataType, i256};
+
+use super::calendar::{self, DAY};
+use super::cast::{OnFault, cast, convert};
+use super::coercion::common_type;
+use super::data_type::{
+    DAY_INTERVAL, MONTH_INTERVAL, TIME_INTERVAL, is_datetime, is_interval, is_number, is_text,
+    timestamp, type_name,
+};
+use super::error::{PlanError, Result};
+use super::kernel::{Kernel, Operand, Outcome};
+use super::value::{Fault, Value, overflow};
+use super::{Typed, decimal};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Operation {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    IntegerDivide,
+    Remainder,
+    /// `pmod`: a negative remainder has the divisor added.
+    PositiveRemainder,
+}
+use Operation::*;
+
+impl Operation {
+    pub fn apply(self, left: Typed, right: Typed) -> Result<Typed> {
+        self.plan(left, right, false)
+    }
+
+    /// The `try_` form, which gives NULL where [`Self::apply`] fails on a row.
+    pub fn attempt(self, left: Typed, right: Typed) -> Result<Typed> {
+        self.plan(left, right, true)
+    }
+
+    fn plan(self, left: Typed, right: Typed, lenient: bool) -> Result<Typed> {
+        let is_time = |ty| is_datetime(ty) || is_interval(ty);
+        if is_time(&left.ty) || is_time(&right.ty) {
+            return self.on_time(left, right, lenient);
+        }
+        let common = match common_type(&left.ty, &right.ty) {
+            Some(DataType::Null) => DataType::Float64,
+            Some(ty) if is_text(&ty) && self != IntegerDivide => DataType::Float64,
+            Some(ty) if is_number(&ty) && !(self == IntegerDivide && ty.is_floating()) => ty,
+            _ => return Err(self.mismatch(&left, &right)),
+        };
+        let ty = match (self, common) {
+            (_, ty @ DataType::Decimal128(..)) => {
+                return self.on_decimals(as_decimal(left, &ty)?, as_decimal(right, &ty)?, lenient);
+            }
+            (Divide, _) => DataType::Float64,
+            (IntegerDivide, _) => DataType::Int64,
+            (_, ty) => ty,
+        };
+        let args = vec![cast(left, &ty, OnFault::Fail)?, cast(right, &ty, OnFault::Fail)?];
+        Ok(self.kernel(args, ty.clone(), lenient).rows_unless(
+            move |operands, _| self.with_arrow(operands),
+            Box::new(move |row| match (row.value(0), row.value(1)) {
+                (Value::Float(left), Value::Float(right)) => self.on_floats(*left, *right),
+                _ => self.on_integers(row.integer(0)?, row.integer(1)?, &ty),
+            }),
+        ))
+    }
+
+    fn kernel(self, args: Vec<Typed>, returns: DataType, lenient: bool) -> Kernel {
+        let name = format!("{}{self:?}", if lenient { "try_" } else { "" }).to_lowercase();
+        Kernel::new(name, args, returns).null_on_fault(lenient)
+    }
+
+    fn mismatch(self, left: &Typed, right: &Typed) -> PlanError {
+        let symbol = match self {
+            Add => "+",
+            Subtract => "-",
+            Multiply => "*",
+            Divide => "/",
+            IntegerDivide => "DIV",
+            Remainder | PositiveRemainder => "%",
+        };
+        let (left, right) = (type_name(&left.ty), type_name(&right.ty));
+        PlanError::new(format!("Can't compute {left} {symbol} {right}."))
+    }
+
+    /// Arrow's checked kernels, where they agree with Spark.
+    fn with_arrow(self, operands: &[Operand]) -> Option<ArrayRef> {
+        let [left, right] = operands else { return None };
+        let is_integer = left.array.data_type().is_integer();
+        match self {
+            Add => numeric::add(left, right).ok(),
+            Subtract => numeric::sub(left, right).ok(),
+            Multiply => numeric::mul(left, right).ok(),
+            IntegerDivide if is_integer => numeric::div(left, right).ok(),
+            Remainder if is_integer => numeric::rem(left, right).ok(),
+            _ => None,
+        }
+    }
+
+    fn check_divisor(self, is_zero: bool) -> Result<(), Fault> {
+        if is_zero && !matches!(self, Add | Subtract | Multiply) {
+            return Err("Division by zero. Use try_divide or nullif to get NULL instead.".into());
+        }
+        Ok(())
+    }
+
+    fn on_floats(self, left: f64, right: f64) -> Outcome<'static> {
+        self.check_divisor(right == 0.0)?;
+        Ok(Value::Float(match self {
+            Add => left + right,
+            Subtract => left - right,
+            Multiply => left * right,
+            Divide | IntegerDivide => left / right,
+            PositiveRemainder if left % right < 0.0 => (left % right + right) % right,
+            Remainder | PositiveRemainder => left % right,
+        }))
+    }
+
+    fn on_integers(self, left: i64, right: i64, ty: &DataType) -> Outcome<'static> {
+        self.check_divisor(right == 0)?;
+        let rest = || left.wrapping_rem(right);
+        let result = match self {
+            Add => left.checked_add(right),
+            Subtract => left.checked_sub(right),
+            Multiply => left.checked_mul(right),
+            Divide | IntegerDivide => left.checked_div(right),
+            PositiveRemainder if rest() < 0 => Some(rest().wrapping_add(right).wrapping_rem(right)),
+            Remainder | PositiveRemainder => Some(rest()),
+        };
+        let narrowed = |result| convert(&Value::Integer(result), &DataType::Int64, ty, false).ok();
+        let result =
+            if ty.is_integer() { result.and_then(narrowed) } else { result.map(Value::from) };
+        result.ok_or_else(|| overflow(ty))
+    }
+
+    fn on_decimals(self, left: Typed, right: Typed, lenient: bool) -> Result<Typed> {
+        let digits = decimal::digits(&left.ty).zip(decimal::digits(&right.ty));
+        let ((p1, s1), (p2, s2)) = digits.ok_or_else(|| self.mismatch(&left, &right))?;
+        let (precision, scale) = match self {
+            Add | Subtract => (max(p1 - s1, p2 - s2) + max(s1, s2) + 1, max(s1, s2)),
+            Multiply => (p1 + p2 + 1, s1 + s2),
+            Divide | IntegerDivide => (p1 - s1 + s2 + max(6, s1 + p2 + 1), max(6, s1 + p2 + 1)),
+            Remainder | PositiveRemainder => ((p1 - s1).min(p2 - s2) + max(s1, s2), max(s1, s2)),
+        };
+        let ty = match self {
+            IntegerDivide => DataType::Int64,
+            _ => decimal::adjusted(precision, scale),
+        };
+        Ok(self.decimal_kernel(vec![left, right], ty, precision, lenient))
+    }
+
+    /// Computes on two decimals, given the result's type and the precision that would hold it all.
+    pub(super) fn decimal_kernel(
+        self,
+        args: Vec<Typed>,
+        ty: DataType,
+        precision: i32,
+        lenient: bool,
+    ) -> Typed {
+        let scale_of = |index| args.get(index).and_then(|arg: &Typed| decimal::digits(&arg.ty));
+        let scales = [0, 1].map(|index| scale_of(index).map_or(0, |(_, scale)| scale));
+        let is_exact = precision <= i32::from(decimal::MAX_PRECISION);
+        self.kernel(args, ty.clone(), lenient).rows_unless(
+            move |operands, ty| {
+                let result = is_exact.then(|| self.with_arrow(operands))??;
+                (result.data_type() == ty).then_some(result)
+            },
+            Box::new(move |row| {
+                let [Value::Decimal(left), Value::Decimal(right)] = row.values() else {
+                    return Err(overflow(&ty));
+                };
+                self.check_divisor(*right == 0)?;
+                self.on_digits([*left, *right], scales, &ty).ok_or_else(|| overflow(&ty))
+            }),
+        )
+    }
+
+    fn on_digits(
+        self,
+        digits: [i128; 2],
+        [s1, s2]: [i32; 2],
+        ty: &DataType,
+    ) -> Option<Value<'static>> {
+        let [left, right] = digits.map(i256::from_i128);
+        let target = decimal::digits(ty)?;
+        let scale = max(s1, s2);
+        let aligned = || decimal::shift(left, scale - s1).zip(decimal::shift(right, scale - s2));
+        let (result, scale) = match self {
+            Multiply => (left.checked_mul(right)?, s1 + s2),
+            Divide => {
+                let exponent = target.1 + s2 - s1;
+                let left = decimal::shift(left, exponent.max(0))?;
+                (decimal::divide(left, decimal::shift(right, (-exponent).max(0))?)?, target.1)
+            }
+            IntegerDivide => {
+                let quotient = aligned().and_then(|(left, right)| left.checked_div(right))?;
+                return i64::try_from(quotient.to_i128()?).ok().map(Value::from);
+            }
+            Add => (aligned().and_then(|(left, right)| left.checked_add(right))?, scale),
+            Subtract => (aligned().and_then(|(left, right)| left.checked_sub(right))?, scale),
+            Remainder | PositiveRemainder => {
+                let (left, right) = aligned()?;
+                let rest = left.checked_rem(right)?;
+                let lifts = self == PositiveRemainder && rest.is_negative();
+                (if lifts { rest.checked_add(right)?.checked_rem(right)? } else { rest }, scale)
+            }
+        };
+        decimal::rescale(result, scale, target).map(Value::Decimal)
+    }
+
+    fn on_time(self, left: Typed, right: Typed, lenient: bool) -> Result<Typed> {
+        let is_point = |ty: &DataType| is_datetime(ty) || is_text(ty);
+        let is_count = |ty: &DataType| ty.is_signed_integer() || ty.is_null();
+        let (l, r) = (left.ty.clone(), right.ty.clone());
+        let point = if is_text(&l) { timestamp() } else { l.clone() };
+        // The types of the two operands, and of the result.
+        let (left_type, right_type, ty) = match self {
+            Add if is_point(&r) && (is_interval(&l) || is_count(&l)) => {
+                return self.on_time(right, left, lenient);
+            }
+            Multiply if is_number(&l) => return self.on_time(right, left, lenient),
+            Multiply | Divide if is_interval(&l) && is_number(&r) => {
+                return self.scale_interval(left, right, lenient);
+            }
+            Add | Subtract if is_point(&l) && r == MONTH_INTERVAL => {
+                let sign = if self == Add { 1 } else { -1 };
+                let add = match point {
+                    DataType::Date32 => calendar::add_months,
+                    _ => calendar::add_months_to_time,
+                };
+                let args = vec![cast(left, &point, OnFault::Fail)?, right];
+                let moved = self
+                    .kernel(args, point, lenient)
+                    .rows(move |row| Ok(add(row.integer(0)?, sign * row.integer(1)?)?.into()));
+                return text_like(moved, &l);
+            }
+            Add | Subtract if l == DataType::Date32 && (is_count(&r) || r == DAY_INTERVAL) => {
+                (l.clone(), r, l.clone())
+            }
+            Add | Subtract if is_point(&l) && is_interval(&r) => {
+                let point = if point == DataType::Date32 { timestamp() } else { point };
+                (point.clone(), TIME_INTERVAL, point)
+            }
+            _ => match (self, common_type(&l, &r)) {
+                (Subtract, Some(ty @ DataType::Date32)) => (ty.clone(), ty, DAY_INTERVAL),
+                (Subtract, Some(ty @ DataType::Timestamp(..))) => (ty.clone(), ty, TIME_INTERVAL),
+                (Add | Subtract, Some(ty)) if is_interval(&ty) => (ty.clone(), ty.clone(), ty),
+                _ => return Err(self.mismatch(&left, &right)),
+            },
+        };
+        let args =
+            vec![cast(left, &left_type, OnFault::Fail)?, cast(right, &right_type, OnFault::Fail)?];
+        let result = self
+            .kernel(args, ty.clone(), lenient)
+            .rows(move |row| self.on_integers(row.integer(0)?, row.integer(1)?, &ty));
+        text_like(result, &l)
+    }
+
+    fn scale_interval(self, interval: Typed, factor: Typed, lenient: bool) -> Result<Typed> {
+        let unit = if interval.ty == DAY_INTERVAL { DAY as f64 } else { 1.0 };
+        let ty = if interval.ty == MONTH_INTERVAL { MONTH_INTERVAL } else { TIME_INTERVAL };
+        let args = vec![interval, cast(factor, &DataType::Float64, OnFault::Fail)?];
+        Ok(self.kernel(args, ty.clone(), lenient).rows(move |row| {
+            let scaled = self.on_floats(row.integer(0)? as f64 * unit, row.float(1)?)?.as_float();
+            let scaled = scaled.filter(|scaled| scaled.abs() < i64::MAX as f64);
+            Ok((scaled.ok_or_else(|| overflow(&ty))?.round() as i64).into())
+        }))
+    }
+}
+
+/// Text plus an interval is text again.
+fn text_like(result: Typed, operand: &DataType) -> Result<Typed> {
+    let is_moved_text = is_text(operand) && is_datetime(&result.ty);
+    if is_moved_text { cast(result, operand, OnFault::Fail) } else { Ok(result) }
+}
+
+/// An operand as a decimal. An integer literal has only the digits that it was written with.
+fn as_decimal(value: Typed, fallback: &DataType) -> Result<Typed> {
+    let written = value.expr.as_literal().and_then(|_| value.constant_integer());
+    let ty = match (written, decimal::digits(&value.ty)) {
+        (Some(integer), _) if value.ty != DataType::Int8 => {
+            decimal::bounded(integer.unsigned_abs().to_string().len() as i32, 0)
+        }
+        (_, Some((precision, scale))) => decimal::bounded(precision, scale),
+        _ => fallback.clone(),
+    };
+    cast(value, &ty, OnFault::Fail)
+}
+
+/// Unary minus.
+pub fn negate(value: Typed) -> Result<Typed> {
+    change_sign("negative", value, |_| true)
+}
+
+/// Flips the sign of the values for which `flips`, given whether they are negative, says so.
+pub(super) fn change_sign(name: &str, value: Typed, flips: fn(bool) -> bool) -> Result<Typed> {
+    let value = if is_interval(&value.ty) { value } else { as_number(value, name)? };
+    let ty = value.ty.clone();
+    Ok(Kernel::new(name, vec![value], ty.clone()).rows(move |row| {
+        Ok(match *row.value(0) {
+            Value::Integer(integer) if flips(integer < 0) => {
+                integer.checked_neg().ok_or_else(|| overflow(&ty))?.into()
+            }
+            Value::Float(float) if flips(float.is_sign_negative()) && !float.is_nan() => {
+                Value::Float(-float)
+            }
+            Value::Decimal(digits) if flips(digits < 0) => Value::Decimal(-digits),
+            ref other => other.clone(),
+        })
+    }))
+}
+
+/// An operand that must be a number of any type. Text and NULL count as doubles.
+pub fn as_number(value: Typed, what: &str) -> Result<Typed> {
+    match &value.ty {
+        ty if is_number(ty) => Ok(value),
+        ty if is_text(ty) || ty.is_null() => cast(value, &DataType::Float64, OnFault::Fail),
+        ty => Err(PlanError::new(format!("{what} needs a number, not {}.", type_name(ty)))),
+    }
+}

@@ -1,0 +1,72 @@
+//! The forms of text that a cast accepts. The text comes trimmed.
+
+use std::str::FromStr;
+
+use chrono::NaiveDate;
+
+use crate::engine::spark::calendar::{self, DAY, HOUR, MINUTE, SECOND, Zone, number};
+
+pub fn boolean(text: &str) -> Option<bool> {
+    let is_any = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+    if is_any(["true", "t", "yes", "y", "1"]) {
+        return Some(true);
+    }
+    is_any(["false", "f", "no", "n", "0"]).then_some(false)
+}
+
+/// Reads a number as Java does, which allows a `d` or `f` after it.
+pub fn float<T: FromStr>(text: &str) -> Option<T> {
+    let bare = text.strip_suffix(['d', 'D', 'f', 'F']);
+    let bare =
+        bare.filter(|bare| bare.ends_with(|last: char| last.is_ascii_digit() || last == '.'));
+    let text = bare.unwrap_or(text);
+    // A sign would make a second kind of NaN, which sorts first.
+    if text == "-NaN" { "NaN" } else { text }.parse().ok()
+}
+
+/// Reads `yyyy[-m[-d]]` as days. After a whole date, anything may follow a space or a `T`.
+pub fn date(text: &str) -> Option<i64> {
+    date_and_rest(text).map(|(days, _)| days)
+}
+
+/// Reads a date and `h[:m[:s[.fraction][zone]]]` as microseconds.
+pub fn timestamp(text: &str, applies_zone: bool) -> Option<i64> {
+    let (days, rest) = date_and_rest(text)?;
+    let midnight = days.checked_mul(DAY)?;
+    let Some(rest) = rest else { return Some(midnight) };
+    let is_clock = |character: char| character.is_ascii_digit() || matches!(character, ':' | '.');
+    let zone = rest.trim_start_matches(is_clock);
+    let clock = rest.strip_suffix(zone)?;
+    let (clock, fraction) = clock.split_once('.').map_or((clock, None), |(a, b)| (a, Some(b)));
+    let mut parts = clock.split(':');
+    let mut part = |limit| match parts.next() {
+        Some(digits) => number(digits, 1..=2).filter(|value| *value < limit).map(i64::from),
+        None if fraction.is_none() && zone.is_empty() => Some(0),
+        None => None,
+    };
+    let time = part(24)? * HOUR + part(60)? * MINUTE + part(60)? * SECOND;
+    let fraction = fraction.unwrap_or_default();
+    if parts.next().is_some() || fraction.contains([':', '.']) {
+        return None;
+    }
+    let local = midnight.checked_add(time + calendar::fraction_micros(fraction))?;
+    if zone.is_empty() {
+        return Some(local);
+    }
+    let zone = Zone::named(zone.trim()).ok()?;
+    if applies_zone { zone.instant(local).ok() } else { Some(local) }
+}
+
+fn date_and_rest(text: &str) -> Option<(i64, Option<&str>)> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (date, rest) = match unsigned.split_once([' ', 'T']) {
+        Some((date, rest)) => (date, Some(rest)),
+        None => (unsigned, None),
+    };
+    let mut parts = date.splitn(3, '-');
+    let year = i32::try_from(number(parts.next()?, 4..=7)?).ok()?;
+    let year = if text.starts_with('-') { -year } else { year };
+    let mut part = || parts.next().map_or(rest.is_none().then_some(1), |part| number(part, 1..=2));
+    let date = NaiveDate::from_ymd_opt(year, part()?, part()?)?;
+    Some((calendar::days(date), rest))
+}

@@ -1,0 +1,221 @@
+//! Aggregate functions, over a group or a window.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::functions_aggregate::{
+    array_agg, average, bool_and_or, correlation, count, covariance, first_last, grouping, min_max,
+    stddev, sum, variance,
+};
+use datafusion::logical_expr::expr::{AggregateFunction, NullTreatment};
+use datafusion::logical_expr::utils::{COUNT_STAR_EXPANSION, conjunction};
+use datafusion::logical_expr::{AggregateUDF, Expr, SortExpr};
+
+use super::Param::*;
+use super::array::sorted;
+use super::map::make_struct;
+use super::{Call, Function, MANY, window};
+use crate::engine::spark::arithmetic::{Operation, as_number};
+use crate::engine::spark::cast::{OnFault, cast};
+use crate::engine::spark::data_type::array_of;
+use crate::engine::spark::error::{PlanError, Result};
+use crate::engine::spark::kernel::{Kernel, Outcome, Row};
+use crate::engine::spark::predicate::guard;
+use crate::engine::spark::value::{Value, overflow};
+use crate::engine::spark::{Typed, decimal};
+
+macro_rules! on_doubles {
+    ($names:literal, $count:literal, $function:path) => {
+        Function::planned($names, $count..=$count, |call| {
+            call.taking(&[Double])?.aggregate($function())
+        })
+    };
+}
+
+pub const FUNCTIONS: &[Function] = &[
+    Function::planned("count", 0..=MANY, count),
+    Function::planned("count_if", 1..=1, |call| {
+        let condition = call.clone().taking(&[Boolean])?.arg(0);
+        count(call.with_args([Call::of("nullif", vec![condition, Typed::literal(false)]).apply()?]))
+    }),
+    Function::planned("sum", 1..=1, sum),
+    Function::planned("avg mean", 1..=1, average),
+    Function::planned("min", 1..=1, |call| call.aggregate(min_max::min_udaf())),
+    Function::planned("max", 1..=1, |call| call.aggregate(min_max::max_udaf())),
+    Function::planned("min_by max_by", 2..=2, |call| {
+        let (key, value) = (call.arg(1).expr, call.arg(0));
+        let order = key.clone().sort(call.name == "min_by", false);
+        call.only_where(key.is_not_null())
+            .with_args([value])
+            .ordered(first_last::first_value_udaf(), vec![order])
+    }),
+    Function::planned("first first_value any_value last last_value", 1..=2, first_or_last),
+    Function::planned("bool_and every", 1..=1, |call| {
+        call.taking(&[Boolean])?.aggregate(bool_and_or::bool_and_udaf())
+    }),
+    Function::planned("bool_or any some", 1..=1, |call| {
+        call.taking(&[Boolean])?.aggregate(bool_and_or::bool_or_udaf())
+    }),
+    on_doubles!("stddev stddev_samp std", 1, stddev::stddev_udaf),
+    on_doubles!("stddev_pop", 1, stddev::stddev_pop_udaf),
+    on_doubles!("variance var_samp", 1, variance::var_samp_udaf),
+    on_doubles!("var_pop", 1, variance::var_pop_udaf),
+    on_doubles!("covar_samp", 2, covariance::covar_samp_udaf),
+    on_doubles!("covar_pop", 2, covariance::covar_pop_udaf),
+    on_doubles!("corr", 2, correlation::corr_udaf),
+    Function::planned("collect_list array_agg", 1..=1, collect),
+    Function::planned("collect_set", 1..=1, |call| {
+        Call::of("array_distinct", vec![collect(call)?]).apply()
+    }),
+    Function::planned("median", 1..=1, |call| {
+        let value = call.arg(0);
+        percentile(call.with_args([value, Typed::literal(0.5)]))
+    }),
+    Function::planned("percentile", 2..=2, percentile),
+    Function::planned("grouping", 1..=1, |call| {
+        cast(call.aggregate(grouping::grouping_udaf())?, &DataType::Int8, OnFault::Fail)
+    }),
+];
+
+impl Call {
+    fn with_args(self, args: impl Into<Vec<Typed>>) -> Self {
+        Self { args: args.into(), ..self }
+    }
+
+    fn only_where(mut self, condition: Expr) -> Self {
+        self.modifiers.filter = conjunction(self.modifiers.filter.into_iter().chain([condition]));
+        self
+    }
+
+    fn aggregate(self, function: Arc<AggregateUDF>) -> Result<Typed> {
+        self.ordered(function, Vec::new())
+    }
+
+    fn ordered(self, function: Arc<AggregateUDF>, order_by: Vec<SortExpr>) -> Result<Typed> {
+        let (args, fields) = Typed::fit_signature(self.args, function.as_ref())?;
+        let ty = function.return_field(&fields)?.data_type().clone();
+        let modifiers = self.modifiers;
+        let tests: Vec<_> = modifiers.filter.iter().collect();
+        let args = args.into_iter().map(|arg| guard(arg, &tests, Expr::is_true));
+        let args = args.collect::<Result<_>>()?;
+        let expr = if modifiers.over.is_none() {
+            let nulls = modifiers.ignores_nulls.then_some(NullTreatment::IgnoreNulls);
+            let (distinct, filter) = (modifiers.distinct, modifiers.filter.map(Box::new));
+            Expr::AggregateFunction(AggregateFunction::new_udf(
+                function, args, distinct, filter, order_by, nulls,
+            ))
+        } else if order_by.is_empty() {
+            window::over(function.into(), args, modifiers)?
+        } else {
+            return Err(PlanError::unsupported(format!("{} over a window", self.name)));
+        };
+        Ok(Typed { expr, ty })
+    }
+}
+
+/// Counts the rows in which no argument is NULL; without arguments, all rows.
+fn count(call: Call) -> Result<Typed> {
+    let call = match call.args.len() {
+        0 => call.with_args([Typed::literal(COUNT_STAR_EXPANSION)]),
+        1 => call,
+        _ => {
+            let args = call.args.clone();
+            let call =
+                args.iter().fold(call, |call, arg| call.only_where(arg.expr.clone().is_not_null()));
+            let names = (0..args.len()).map(|index| index.to_string()).collect();
+            call.with_args([make_struct(names, args)])
+        }
+    };
+    call.aggregate(count::count_udaf())
+}
+
+/// DataFusion's sums wrap around, so each is taken in a type too wide for that, then narrowed.
+fn sum(call: Call) -> Result<Typed> {
+    let value = as_number(call.arg(0), &call.name)?;
+    let (wide, ty) = match value.ty {
+        DataType::Int64 => (DataType::Decimal128(20, 0), DataType::Int64),
+        DataType::Decimal128(precision, scale) if precision > 28 => {
+            (DataType::Decimal256(precision, scale), DataType::Decimal128(38, scale))
+        }
+        DataType::Decimal128(precision, scale) => {
+            (value.ty.clone(), DataType::Decimal128(precision + 10, scale))
+        }
+        _ if value.ty.is_integer() => (DataType::Int64, DataType::Int64),
+        _ => (DataType::Float64, DataType::Float64),
+    };
+    let total = call.with_args([value.arrow_cast(&wide)]).aggregate(sum::sum_udaf())?;
+    if total.ty == ty {
+        return Ok(total);
+    }
+    Ok(Kernel::new("checked_sum", vec![total], ty.clone()).columns(move |operands, _| {
+        let strict = datafusion::arrow::compute::CastOptions { safe: false, ..Default::default() };
+        let total = &operands.first().ok_or_else(|| overflow(&ty))?.array;
+        datafusion::arrow::compute::cast_with_options(total, &ty, &strict)
+            .map_err(|_| overflow(&ty))
+    }))
+}
+
+/// DataFusion cuts a decimal average short where Spark rounds it.
+fn average(call: Call) -> Result<Typed> {
+    let DataType::Decimal128(precision, scale) = call.type_of(0) else {
+        return call.taking(&[Double])?.aggregate(average::avg_udaf());
+    };
+    let ty = decimal::bounded(i32::from(precision) + 4, i32::from(scale) + 4);
+    let count = count(call.clone())?.arrow_cast(&DataType::Decimal128(20, 0));
+    Ok(Operation::Divide.decimal_kernel(vec![sum(call)?, count], ty, i32::MAX, false))
+}
+
+fn first_or_last(mut call: Call) -> Result<Typed> {
+    if call.args.len() == 2 {
+        call.modifiers.ignores_nulls = call.constant(1, Typed::constant)? == true.into();
+        call.args.truncate(1);
+    }
+    let is_last = call.name.starts_with("last");
+    match (call.modifiers.over.is_some(), is_last) {
+        (true, _) => window::first_or_last(call, is_last),
+        (false, true) => call.aggregate(first_last::last_value_udaf()),
+        (false, false) => call.aggregate(first_last::first_value_udaf()),
+    }
+}
+
+/// The values that aren't NULL. Without any, the array is empty.
+fn collect(call: Call) -> Result<Typed> {
+    let ty = array_of(call.type_of(0));
+    let all = call.aggregate(array_agg::array_agg_udaf())?;
+    Ok(Kernel::new("collected", vec![all], ty)
+        .seeing_nulls()
+        .rows(|row| Ok(Value::list(row.items(0).iter().filter(|item| !item.is_null()).cloned()))))
+}
+
+fn percentile(call: Call) -> Result<Typed> {
+    let double = DataType::Float64;
+    let is_many = matches!(call.type_of(1), DataType::List(_));
+    let ty = if is_many { array_of(double.clone()) } else { double.clone() };
+    let call = call.taking(&[Double, Any])?.casting(1, &ty)?;
+    call.constant(1, Typed::constant)?;
+    let (value, fractions) = (call.arg(0), call.arg(1));
+    let args = vec![collect(call.with_args([value]))?, fractions];
+    Ok(Kernel::new("percentile", args, ty).rows(interpolate))
+}
+
+fn interpolate<'a>(row: &Row<'a>) -> Outcome<'a> {
+    let values: Vec<_> = sorted(row.items(0)).iter().filter_map(Value::as_float).collect();
+    let at = |fraction: &Value| -> Outcome<'a> {
+        let fraction = fraction.as_float().filter(|fraction| (0.0..=1.0).contains(fraction));
+        let position = fraction.ok_or("A percentile must be between 0 and 1.")?
+            * values.len().saturating_sub(1) as f64;
+        let (below, above) = (position.floor(), position.ceil());
+        let neighbours = values.get(below as usize).zip(values.get(above as usize));
+        Ok(Value::from(neighbours.map(|(low, high)| match low == high {
+            true => *low,
+            false => (above - position) * low + (position - below) * high,
+        })))
+    };
+    match row.value(1) {
+        Value::List(fractions) if !values.is_empty() => {
+            fractions.iter().map(at).collect::<Result<_, _>>().map(Value::List)
+        }
+        Value::List(_) => Ok(Value::Null),
+        fraction => at(fraction),
+    }
+}

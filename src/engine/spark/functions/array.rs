@@ -1,0 +1,249 @@
+//! Array functions. `a[i]` and `get` count from 0, and the others from 1.
+
+use datafusion::arrow::datatypes::DataType;
+
+use super::Param::*;
+use super::conditional::pick_extreme;
+use super::{Call, Function, MANY};
+use crate::engine::spark::Typed;
+use crate::engine::spark::calendar::{self, DAY};
+use crate::engine::spark::coercion::common_type_of;
+use crate::engine::spark::data_type::{
+    DAY_INTERVAL, MONTH_INTERVAL, TIME_INTERVAL, array_of, is_datetime, is_interval,
+};
+use crate::engine::spark::error::Result;
+use crate::engine::spark::kernel::{Outcome, Row};
+use crate::engine::spark::value::{Fault, Value};
+
+/// The most elements that `sequence` and `array_repeat` make for one row.
+const LONGEST: usize = 10_000_000;
+
+pub const FUNCTIONS: &[Function] = &[
+    Function::planned("array", 0..=MANY, |call| {
+        let call = call.unified()?;
+        let ty = array_of(call.type_of(0));
+        Ok(call.kernel(ty).seeing_nulls().rows(|row| Ok(Value::List(row.values().to_vec()))))
+    }),
+    Function::planned("size cardinality array_size", 1..=1, |call| {
+        let call = if matches!(call.type_of(0), DataType::Map(..)) {
+            call
+        } else {
+            call.taking(&[Array])?
+        };
+        Ok(call.kernel(DataType::Int32).rows(|row| Ok(row.items(0).len().into())))
+    }),
+    Function::planned("get", 2..=2, |call| {
+        let (call, element) = with_element(call.taking(&[Array, Int])?)?;
+        Ok(call.kernel(element).rows(|row| {
+            Ok(usize::try_from(row.integer(1)?).ok().map(|at| row.value(0).item(at).clone()).into())
+        }))
+    }),
+    Function::planned("array_contains", 2..=2, |call| {
+        Ok(with_item(call)?.kernel(DataType::Boolean).rows(|row| {
+            let is_found = contains(row.items(0), row.value(1));
+            Ok((is_found || !row.items(0).iter().any(Value::is_null)).then_some(is_found).into())
+        }))
+    }),
+    Function::planned("array_position", 2..=2, |call| {
+        Ok(with_item(call)?.kernel(DataType::Int64).rows(|row| {
+            let found = row.items(0).iter().position(|item| item.compare(row.value(1)).is_eq());
+            Ok(found.map_or(0, |index| index + 1).into())
+        }))
+    }),
+    Function::planned("array_remove", 2..=2, |call| {
+        same_type(with_item(call)?, |row| Ok(keep(row, |item| item.compare(row.value(1)).is_ne())))
+    }),
+    Function::planned("array_append array_prepend", 2..=2, |call| {
+        let (is_last, call) = (call.name == "array_append", with_item(call)?);
+        let ty = call.type_of(0);
+        Ok(call.kernel(ty).seeing_nulls().rows(move |row| {
+            let Value::List(mut items) = row.value(0).clone() else { return Ok(Value::Null) };
+            items.insert(if is_last { items.len() } else { 0 }, row.value(1).clone());
+            Ok(Value::List(items))
+        }))
+    }),
+    Function::planned("array_compact", 1..=1, |call| {
+        same_type(call, |row| Ok(keep(row, |item| !item.is_null())))
+    }),
+    Function::planned("array_distinct", 1..=1, |call| {
+        same_type(call, |row| Ok(distinct(row.value(0))))
+    }),
+    Function::planned("array_union", 2..=2, |call| {
+        Call::of("array_distinct", vec![concat(call)?]).apply()
+    }),
+    Function::planned("array_intersect", 2..=2, |call| {
+        same_type(call.unified()?, |row| {
+            Ok(distinct(&keep(row, |item| contains(row.items(1), item))))
+        })
+    }),
+    Function::planned("array_except", 2..=2, |call| {
+        same_type(call.unified()?, |row| {
+            Ok(distinct(&keep(row, |item| !contains(row.items(1), item))))
+        })
+    }),
+    Function::planned("array_max array_min", 1..=1, |call| {
+        let (is_greatest, (call, element)) = (call.name == "array_max", with_element(call)?);
+        Ok(call.kernel(element).rows(move |row| Ok(pick_extreme(row.items(0), is_greatest))))
+    }),
+    Function::planned("sort_array", 1..=2, |call| {
+        same_type(call.taking(&[Array, Boolean])?, |row| {
+            let mut items = sorted(row.items(0));
+            if *row.value(1) == Value::Boolean(false) {
+                items.reverse();
+            }
+            Ok(Value::List(items))
+        })
+    }),
+    Function::planned("array_sort", 1..=1, |call| {
+        same_type(call, |row| {
+            let mut items = sorted(row.items(0));
+            items.sort_by_key(Value::is_null);
+            Ok(Value::List(items))
+        })
+    }),
+    Function::planned("slice", 3..=3, |call| same_type(call.taking(&[Array, Int])?, slice)),
+    Function::planned("flatten", 1..=1, |call| match with_element(call)? {
+        (call, ty @ DataType::List(_)) => Ok(call.kernel(ty).rows(|row| Ok(flatten(row.items(0))))),
+        (call, _) => Err(call.wrong_type(0, "an array of arrays")),
+    }),
+    Function::rows("array_join", &[Texts, Text, Text], Text, |row| {
+        let texts =
+            row.items(0).iter().filter_map(|item| item.as_text().or(row.value(2).as_text()));
+        Ok(texts.collect::<Vec<_>>().join(row.text(1)?).into())
+    })
+    .optional(1),
+    Function::planned("array_repeat", 2..=2, |call| {
+        let ty = array_of(call.type_of(0));
+        Ok(call.taking(&[Any, Int])?.kernel(ty).seeing_nulls().rows(|row| {
+            let Some(count) = row.value(1).as_integer() else { return Ok(Value::Null) };
+            Ok(Value::List(vec![row.value(0).clone(); check_length(count.max(0) as usize)?]))
+        }))
+    }),
+    Function::planned("sequence", 2..=3, sequence),
+];
+
+/// Checks that the first argument is an array, and gives the type of its elements.
+pub(super) fn with_element(call: Call) -> Result<(Call, DataType)> {
+    let call = call.taking(&[Array, Any])?;
+    match call.type_of(0) {
+        DataType::List(element) => Ok((call, element.data_type().clone())),
+        _ => Err(call.wrong_type(0, "an array")),
+    }
+}
+
+/// Gives an array's elements and the argument after it one type.
+fn with_item(call: Call) -> Result<Call> {
+    let (call, element) = with_element(call)?;
+    let ty = common_type_of([&element, &call.type_of(1)], "An array's elements and the value")?;
+    call.casting(0, &array_of(ty.clone()))?.casting(1, &ty)
+}
+
+/// Plans a function whose result has the type of its first argument, an array.
+fn same_type(call: Call, compute: super::RowBody) -> Result<Typed> {
+    let call = with_element(call)?.0;
+    let ty = call.type_of(0);
+    Ok(call.kernel(ty).rows(compute))
+}
+
+pub(super) fn concat(call: Call) -> Result<Typed> {
+    same_type(call.unified()?, |row| Ok(flatten(row.values())))
+}
+
+/// The item at a position that counts from 1, or back from -1.
+pub(super) fn nth<T>(items: &[T], position: i64) -> Result<Option<&T>, Fault> {
+    Ok(offset(items.len(), position)?.and_then(|index| items.get(index)))
+}
+
+fn offset(length: usize, position: i64) -> Result<Option<usize>, Fault> {
+    match position {
+        0 => Err("There is no position 0: positions count from 1, or back from -1.".to_owned()),
+        1.. => Ok(Some(position as usize - 1)),
+        _ => Ok(length.checked_sub(position.unsigned_abs() as usize)),
+    }
+}
+
+fn contains(items: &[Value], sought: &Value) -> bool {
+    items.iter().any(|item| item.compare(sought).is_eq())
+}
+
+fn keep<'a>(row: &Row<'a>, is_kept: impl Fn(&Value) -> bool) -> Value<'a> {
+    Value::list(row.items(0).iter().filter(|item| is_kept(item)).cloned())
+}
+
+pub(super) fn sorted<'a>(items: &[Value<'a>]) -> Vec<Value<'a>> {
+    let mut items = items.to_vec();
+    items.sort_by(Value::compare);
+    items
+}
+
+/// The first of each set of equal items, in their order.
+pub(super) fn distinct<'a>(list: &Value<'a>) -> Value<'a> {
+    let mut items: Vec<_> = list.items().iter().enumerate().collect();
+    items.sort_by(|(_, left), (_, right)| left.compare(right));
+    items.dedup_by(|(_, later), (_, earlier)| later.compare(earlier).is_eq());
+    items.sort_by_key(|(index, _)| *index);
+    Value::list(items.into_iter().map(|(_, item)| item.clone()))
+}
+
+fn flatten<'a>(lists: &[Value<'a>]) -> Value<'a> {
+    let items = lists.iter().flat_map(Value::items).cloned();
+    if lists.iter().any(Value::is_null) { Value::Null } else { Value::list(items) }
+}
+
+fn slice<'a>(row: &Row<'a>) -> Outcome<'a> {
+    let items = row.items(0);
+    let start = offset(items.len(), row.integer(1)?)?.unwrap_or(items.len());
+    let length =
+        usize::try_from(row.integer(2)?).map_err(|_| "A slice's length can't be negative.")?;
+    Ok(Value::list(items.iter().skip(start).take(length).cloned()))
+}
+
+fn check_length(length: usize) -> Result<usize, Fault> {
+    let too_long = || format!("An array can't have more than {LONGEST} elements.");
+    (length <= LONGEST).then_some(length).ok_or_else(too_long)
+}
+
+fn sequence(call: Call) -> Result<Typed> {
+    let bounds = common_type_of([&call.type_of(0), &call.type_of(1)], "The bounds of sequence")?;
+    let call = match (is_datetime(&bounds), call.type_of(2)) {
+        (false, _) => call.unified()?,
+        (true, step) if is_interval(&step) || step.is_null() => {
+            call.casting(0, &bounds)?.casting(1, &bounds)?
+        }
+        (true, _) => return Err(call.wrong_type(2, "an interval")),
+    };
+    let (ty, step_type) = (call.type_of(0), call.type_of(2));
+    if !ty.is_integer() && !is_datetime(&ty) {
+        return Err(call.wrong_type(0, "an integer, date or timestamp"));
+    }
+    // Dates step in microseconds too, and a time's default step is a day.
+    let unit = if ty == DataType::Date32 { DAY } else { 1 };
+    let in_days = is_datetime(&ty) && (step_type == DAY_INTERVAL || step_type.is_null());
+    let step_unit = if in_days { DAY } else { 1 };
+    Ok(call.kernel(array_of(ty)).rows(move |row| {
+        let [start, stop] = [row.integer(0)?, row.integer(1)?].map(|at| at.saturating_mul(unit));
+        let step = row.integer_or(2, if start <= stop { 1 } else { -1 }).saturating_mul(step_unit);
+        if start != stop && step.signum() != stop.cmp(&start) as i64 {
+            return Err("The step of sequence must lead from its start to its stop.".to_owned());
+        }
+        if unit == DAY && step_type == TIME_INTERVAL && step.abs() < DAY {
+            return Err("A sequence of dates needs a step of at least a day.".to_owned());
+        }
+        let mut items = vec![start];
+        loop {
+            let distance = step.checked_mul(check_length(items.len())? as i64);
+            let next = match distance {
+                Some(months) if step_type == MONTH_INTERVAL => {
+                    Some(calendar::add_months_to_time(start, months)?)
+                }
+                _ => distance.and_then(|distance| start.checked_add(distance)),
+            };
+            let range = start.min(stop)..=start.max(stop);
+            match next.filter(|next| step != 0 && range.contains(next)) {
+                Some(next) => items.push(next),
+                None => break,
+            }
+        }
+        Ok(Value::list(items.into_iter().map(|item| item.div_euclid(unit))))
+    }))
+}

@@ -1,0 +1,183 @@
+//! Nested values as JSON text, and parts of JSON text.
+
+use datafusion::arrow::datatypes::DataType;
+use serde_json::Value as Json;
+
+use super::Param::*;
+use super::{Call, Function};
+use crate::engine::spark::Typed;
+use crate::engine::spark::calendar;
+use crate::engine::spark::cast::print::{excerpt, to_text};
+use crate::engine::spark::data_type::{map_parts, type_name};
+use crate::engine::spark::error::{PlanError, Result};
+use crate::engine::spark::value::{Fault, Value, reader};
+
+pub const FUNCTIONS: &[Function] = &[
+    Function::planned("to_json", 1..=2, to_json),
+    Function::planned("get_json_object", 2..=2, |call| {
+        let call = call.taking(&[Text])?;
+        let path = call.pattern(1, compile_path)?;
+        Ok(call.kernel(DataType::Utf8).rows(move |row| {
+            let (json, path) = (serde_json::from_str::<Json>(row.text(0)?).ok(), path.of(row)?);
+            let found = json.as_ref().zip(path.as_ref().as_ref());
+            found.and_then(|(json, path)| follow(json, path)).map_or(Ok(Value::Null), json_text)
+        }))
+    }),
+];
+
+fn to_json(call: Call) -> Result<Typed> {
+    let ty = call.type_of(0);
+    if !ty.is_nested() {
+        return Err(call.wrong_type(0, "a struct, array or map"));
+    }
+    let keeps_nulls = call.args.len() == 2 && keeps_nulls(&call)?;
+    Ok(call.kernel(DataType::Utf8).rows(move |row| {
+        let mut writer = Writer { json: String::with_capacity(256), keeps_nulls };
+        writer.write(row.value(0), &ty)?;
+        Ok(writer.json.into())
+    }))
+}
+
+/// Reads the options of `to_json`, of which we know one.
+fn keeps_nulls(call: &Call) -> Result<bool> {
+    let options = call.constant(1, Typed::constant)?.to_array()?;
+    let options = reader(&options).map_err(PlanError::new)?(0);
+    let is =
+        |value: &Value, word| value.as_text().is_some_and(|text| text.eq_ignore_ascii_case(word));
+    match options.items() {
+        [option] if is(option.item(0), "ignoreNullFields") => Ok(is(option.item(1), "false")),
+        _ => Err(PlanError::unsupported("An option of to_json other than ignoreNullFields")),
+    }
+}
+
+struct Writer {
+    json: String,
+    keeps_nulls: bool,
+}
+
+impl Writer {
+    fn write(&mut self, value: &Value, ty: &DataType) -> Result<(), Fault> {
+        match (value, ty) {
+            (Value::Text(text), _) => self.write_text(text),
+            (Value::Integer(micros), DataType::Timestamp(_, zone)) => {
+                let time = calendar::time(*micros)?.format("%Y-%m-%dT%H:%M:%S%.3f");
+                self.write_text(&format!("{time}{}", if zone.is_some() { "Z" } else { "" }));
+            }
+            (Value::Integer(_), _) if !ty.is_integer() => self.write_text(&to_text(value, ty)?),
+            (Value::Float(float), _) if !float.is_finite() => self.write_text(&to_text(value, ty)?),
+            (Value::Bytes(_), _) => {
+                return Err(format!("to_json of {} is not supported.", type_name(ty)));
+            }
+            (Value::List(items), DataType::List(element)) => {
+                self.json.push('[');
+                for item in items {
+                    self.write(item, element.data_type())?;
+                    self.json.push(',');
+                }
+                self.close(']');
+            }
+            (Value::List(values), DataType::Struct(fields)) => {
+                self.json.push('{');
+                for (value, field) in values.iter().zip(fields) {
+                    if self.keeps_nulls || !value.is_null() {
+                        self.write_member(field.name(), value, field.data_type())?;
+                    }
+                }
+                self.close('}');
+            }
+            (Value::List(entries), _) if let Some((key, value)) = map_parts(ty) => {
+                self.json.push('{');
+                for entry in entries {
+                    self.write_member(&to_text(entry.item(0), key)?, entry.item(1), value)?;
+                }
+                self.close('}');
+            }
+            _ => self.json.push_str(&to_text(value, ty)?),
+        }
+        Ok(())
+    }
+
+    fn write_member(&mut self, name: &str, value: &Value, ty: &DataType) -> Result<(), Fault> {
+        self.write_text(name);
+        self.json.push(':');
+        self.write(value, ty)?;
+        self.json.push(',');
+        Ok(())
+    }
+
+    /// Ends an array or object, in place of the comma after its last item.
+    fn close(&mut self, bracket: char) {
+        self.json.truncate(self.json.trim_end_matches(',').len());
+        self.json.push(bracket);
+    }
+
+    /// Escapes as Spark does, with capitals in `\u001F`, since people hash this text.
+    fn write_text(&mut self, text: &str) {
+        self.json.push('"');
+        for character in text.chars() {
+            match character {
+                '"' | '\\' => self.json.extend(['\\', character]),
+                '\n' => self.json.push_str("\\n"),
+                '\r' => self.json.push_str("\\r"),
+                '\t' => self.json.push_str("\\t"),
+                '\x08' => self.json.push_str("\\b"),
+                '\x0c' => self.json.push_str("\\f"),
+                ..' ' => self.json.push_str(&format!("\\u{:04X}", u32::from(character))),
+                _ => self.json.push(character),
+            }
+        }
+        self.json.push('"');
+    }
+}
+
+#[derive(Clone)]
+enum Step {
+    Member(String),
+    Element(usize),
+}
+
+/// Reads a path such as `$.a[0]['b c']`. One that is malformed matches nothing.
+fn compile_path(path: &str) -> Result<Option<Vec<Step>>, Fault> {
+    if path.contains('*') || path.contains("..") {
+        return Err(format!("Wildcards in the JSON path '{}' are not supported.", excerpt(path)));
+    }
+    let steps = || {
+        let (mut rest, mut steps) = (path.strip_prefix('$')?, Vec::new());
+        while !rest.is_empty() {
+            let (step, after) = if let Some(member) = rest.strip_prefix('.') {
+                let (name, after) =
+                    member.split_at(member.find(['.', '[']).unwrap_or(member.len()));
+                (Step::Member(name.to_owned()), after)
+            } else if let Some(quoted) = rest.strip_prefix("['") {
+                let (name, after) = quoted.split_once("']")?;
+                (Step::Member(name.to_owned()), after)
+            } else {
+                let (index, after) = rest.strip_prefix('[')?.split_once(']')?;
+                (Step::Element(index.parse().ok()?), after)
+            };
+            steps.push(step);
+            rest = after;
+        }
+        Some(steps)
+    };
+    Ok(steps())
+}
+
+fn follow<'a>(json: &'a Json, path: &[Step]) -> Option<&'a Json> {
+    let found = path.iter().try_fold(json, |json, step| match step {
+        Step::Member(name) => json.get(name),
+        Step::Element(index) => json.get(index),
+    });
+    found.filter(|found| !found.is_null() || !matches!(path.last(), Some(Step::Member(_))))
+}
+
+/// A string without its quotes, or anything else as JSON.
+fn json_text(json: &Json) -> Result<Value<'static>, Fault> {
+    Ok(Value::from(match json {
+        Json::String(text) => text.clone(),
+        Json::Number(number) if number.is_f64() => {
+            to_text(&number.as_f64().into(), &DataType::Float64)?
+        }
+        other => other.to_string(),
+    }))
+}

@@ -1,0 +1,117 @@
+//! Spark's built-in functions, by family. A function is listed here only if it agrees with Spark.
+
+mod aggregate;
+mod array;
+mod call;
+mod conditional;
+mod date;
+mod date_text;
+pub mod generator;
+mod hash;
+mod json;
+pub mod map;
+mod math;
+mod pattern;
+mod rounding;
+mod text;
+mod window;
+
+use std::ops::RangeInclusive;
+
+use self::call::Param;
+pub use self::call::{Call, Modifiers, Over};
+use super::Typed;
+use super::error::{PlanError, Result};
+use super::kernel::{Outcome, Row};
+
+const FAMILIES: [(Kind, &[Function]); 13] = [
+    (Kind::Scalar, conditional::FUNCTIONS),
+    (Kind::Scalar, text::FUNCTIONS),
+    (Kind::Scalar, pattern::FUNCTIONS),
+    (Kind::Scalar, hash::FUNCTIONS),
+    (Kind::Scalar, math::FUNCTIONS),
+    (Kind::Scalar, rounding::FUNCTIONS),
+    (Kind::Scalar, date::FUNCTIONS),
+    (Kind::Scalar, date_text::FUNCTIONS),
+    (Kind::Scalar, array::FUNCTIONS),
+    (Kind::Scalar, map::FUNCTIONS),
+    (Kind::Scalar, json::FUNCTIONS),
+    (Kind::Aggregate, aggregate::FUNCTIONS),
+    (Kind::Window, window::FUNCTIONS),
+];
+
+/// No upper limit on the number of arguments.
+const MANY: usize = usize::MAX;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    Scalar,
+    /// Runs over a group, or with OVER over a window.
+    Aggregate,
+    Window,
+}
+
+/// Finds a function by its name in lower case.
+pub fn find(name: &str) -> Result<(Kind, &'static Function)> {
+    let all = || FAMILIES.iter().flat_map(|(kind, all)| all.iter().map(|each| (*kind, each)));
+    all().find(|(_, function)| function.names().any(|known| known == name)).ok_or_else(|| {
+        PlanError::new(format!("The function \"{name}\" is unknown or not supported."))
+            .suggest(name, all().flat_map(|(_, function)| function.names()).chain(generator::NAMES))
+    })
+}
+
+pub struct Function {
+    /// The name and its synonyms, separated by spaces.
+    names: &'static str,
+    arity: RangeInclusive<usize>,
+    body: Body,
+}
+
+enum Body {
+    Rows { params: &'static [Param], returns: Param, compute: RowBody },
+    Planned(fn(Call) -> Result<Typed>),
+}
+
+type RowBody = for<'a> fn(&Row<'a>) -> Outcome<'a>;
+
+impl Function {
+    /// A function with fixed types that is NULL when any argument is.
+    const fn rows(
+        names: &'static str,
+        params: &'static [Param],
+        returns: Param,
+        compute: RowBody,
+    ) -> Self {
+        let body = Body::Rows { params, returns, compute };
+        Self { names, arity: params.len()..=params.len(), body }
+    }
+
+    /// Lets the last `count` arguments be left out.
+    const fn optional(mut self, count: usize) -> Self {
+        self.arity = *self.arity.start() - count..=*self.arity.end();
+        self
+    }
+
+    /// A function that looks at its arguments' types, or is made of other expressions.
+    const fn planned(
+        names: &'static str,
+        arity: RangeInclusive<usize>,
+        plan: fn(Call) -> Result<Typed>,
+    ) -> Self {
+        Self { names, arity, body: Body::Planned(plan) }
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.names.split(' ')
+    }
+
+    pub fn apply(&self, call: Call) -> Result<Typed> {
+        call.check_arity(&self.arity)?;
+        match self.body {
+            Body::Rows { params, returns, compute } => {
+                Ok(call.taking(params)?.kernel(returns.data_type()).rows(compute))
+            }
+            Body::Planned(plan) => plan(call),
+        }
+    }
+}

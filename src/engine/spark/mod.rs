@@ -1,0 +1,54 @@
+//! Spark 4's types, semantics and functions, as DataFusion expressions.
+//!
+//! Nothing here knows about names or clauses. The planner hands over [`Typed`] operands and gets
+//! back an expression in which every coercion is explicit, so that DataFusion's own rules, which
+//! differ from Spark's, have nothing left to decide. The mode is ANSI and the time zone UTC.
+
+pub(super) mod arithmetic;
+mod calendar;
+pub(super) mod cast;
+pub(super) mod coercion;
+pub(super) mod data_type;
+mod date_pattern;
+mod decimal;
+pub(super) mod error;
+pub(super) mod functions;
+mod java_regex;
+mod kernel;
+pub(super) mod literal;
+pub(super) mod predicate;
+mod typed;
+mod value;
+
+use std::sync::Arc;
+
+use datafusion::error::DataFusionError;
+use datafusion::execution::runtime_env::RuntimeEnv;
+use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
+use datafusion::prelude::SessionConfig;
+
+pub use self::cast::assign;
+pub use self::data_type::{arrow_type, stored_type, type_name};
+pub(super) use self::typed::Typed;
+
+/// The DataFusion session that runs what the planner builds.
+///
+/// Spark's functions aren't registered in it: the planner builds each call for its argument types.
+pub fn session_state(
+    mut config: SessionConfig,
+    runtime: Arc<RuntimeEnv>,
+) -> Result<SessionState, DataFusionError> {
+    let options = config.options_mut();
+    options.set("datafusion.execution.time_zone", data_type::UTC)?;
+    // deltalake's scan can't take a hash join's keys as an IN list on a partition column.
+    options.set("datafusion.optimizer.hash_join_inlist_pushdown_max_size", "0")?;
+    Ok(SessionStateBuilder::new()
+        .with_config(config)
+        .with_runtime_env(runtime)
+        // Optimizer rules and deltalake look up DataFusion's own functions by name.
+        .with_scalar_functions(SessionStateDefaults::default_scalar_functions())
+        .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
+        .with_window_functions(SessionStateDefaults::default_window_functions())
+        .with_expr_planners(SessionStateDefaults::default_expr_planners())
+        .build())
+}

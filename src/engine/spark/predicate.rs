@@ -1,0 +1,161 @@
+//! Comparisons, logic and choices. They stay DataFusion's own expressions, so that scans can prune
+//! by them and joins can hash them.
+
+use std::collections::HashSet;
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::expr::{Case, Like};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use datafusion::logical_expr::{Expr, Operator, binary_expr, when};
+
+use super::Typed;
+use super::cast::{OnFault, cast};
+use super::coercion::{common_type, unify};
+use super::data_type::{is_text, type_name};
+use super::error::{PlanError, Result};
+use super::kernel::{Kernel, may_fail};
+
+/// `=`, `<`, `<=>` and their kin.
+pub fn compare(left: Typed, operator: Operator, right: Typed) -> Result<Typed> {
+    let (left, right) = (as_flag(left, &right.ty), right);
+    let right = as_flag(right, &left.ty);
+    let ty = comparison_type(&left.ty, &right.ty)?;
+    let (left, right) = (cast(left, &ty, OnFault::Fail)?, cast(right, &ty, OnFault::Fail)?);
+    Ok(Typed::boolean(binary_expr(left.expr, operator, right.expr)))
+}
+
+/// The type in which two values are compared.
+pub fn comparison_type(left: &DataType, right: &DataType) -> Result<DataType> {
+    let ty = match (left, right) {
+        (DataType::Null, DataType::Null) => Some(DataType::Boolean),
+        (DataType::Map(..), _) => None,
+        // Spark refuses these in ANSI mode, but SQL written for other engines is full of them.
+        (DataType::Boolean, number) | (number, DataType::Boolean) if number.is_integer() => {
+            Some(number.clone())
+        }
+        _ => common_type(left, right),
+    };
+    ty.ok_or_else(|| {
+        PlanError::new(format!("Can't compare {} with {}.", type_name(left), type_name(right)))
+    })
+}
+
+/// Reads 0 or 1 beside a boolean as a boolean, which leaves the column bare.
+fn as_flag(value: Typed, other: &DataType) -> Typed {
+    match (*other == DataType::Boolean).then(|| value.constant_integer()).flatten() {
+        Some(number @ (0 | 1)) => Typed::literal(number == 1),
+        _ => value,
+    }
+}
+
+pub fn in_list(value: Typed, list: Vec<Typed>) -> Result<Typed> {
+    let mut all: Vec<_> = list.into_iter().map(|item| as_flag(item, &value.ty)).collect();
+    all.push(value);
+    let mut all: Vec<_> = unify(all, "The values of IN")?.0.into_iter().map(|v| v.expr).collect();
+    let value = all.pop().unwrap_or_default();
+    Ok(Typed::boolean(value.in_list(all, false)))
+}
+
+/// `LIKE` and `ILIKE`.
+pub fn like(text: Typed, pattern: Typed, escape: char, ignores_case: bool) -> Result<Typed> {
+    let ty = if is_text(&text.ty) { text.ty.clone() } else { DataType::Utf8 };
+    let (text, mut pattern) = (cast(text, &ty, OnFault::Fail)?, cast(pattern, &ty, OnFault::Fail)?);
+    if escape != '\\' {
+        pattern = Kernel::new(format!("escaped_by_{escape}"), vec![pattern], ty)
+            .rows(move |row| Ok(with_backslashes(row.text(0)?, escape).into()));
+    }
+    let like = Like::new(false, Box::new(text.expr), Box::new(pattern.expr), None, ignores_case);
+    Ok(Typed::boolean(Expr::Like(like)))
+}
+
+/// Rewrites a LIKE pattern to the only escape character that DataFusion knows.
+fn with_backslashes(pattern: &str, escape: char) -> String {
+    let mut rewritten = String::new();
+    let mut characters = pattern.chars();
+    while let Some(character) = characters.next() {
+        let is_escaped = character == escape;
+        let character = if is_escaped { characters.next().unwrap_or(escape) } else { character };
+        if character == '\\' || (is_escaped && matches!(character, '%' | '_')) {
+            rewritten.push('\\');
+        }
+        rewritten.push(character);
+    }
+    rewritten
+}
+
+/// The expression of a value that `what` needs to be true or false.
+pub fn condition(value: Typed, what: &str) -> Result<Expr> {
+    if value.ty == DataType::Boolean || value.ty.is_null() || is_text(&value.ty) {
+        return Ok(cast(value, &DataType::Boolean, OnFault::Fail)?.expr);
+    }
+    Err(PlanError::new(format!("{what} needs a boolean, not {}.", type_name(&value.ty))))
+}
+
+/// `CASE WHEN`, which evaluates a branch only for the rows that take it.
+pub fn case(branches: Vec<(Expr, Typed)>, otherwise: Typed) -> Result<Typed> {
+    let (conditions, mut results): (Vec<_>, Vec<_>) = branches.into_iter().unzip();
+    results.push(otherwise);
+    let (results, ty) = unify(results, "The results of a condition")?;
+    let mut results = results.into_iter().map(|result| Box::new(result.expr));
+    let branches = conditions.into_iter().map(Box::new).zip(results.by_ref()).collect();
+    Ok(Typed { expr: Expr::Case(Case::new(None, branches, results.next())), ty })
+}
+
+/// `AND`, such that `b <> 0 AND a / b > 1` never divides by zero.
+pub fn and(left: Expr, right: Expr) -> Result<Expr> {
+    let right = guard(right, &split_conjunction(&left), Expr::is_not_false)?;
+    Ok(left.and(right))
+}
+
+/// `OR`, such that `b = 0 OR a / b > 1` never divides by zero.
+pub fn or(left: Expr, right: Expr) -> Result<Expr> {
+    let right = guard(right, &[&left], Expr::is_not_true)?;
+    Ok(left.or(right))
+}
+
+/// Keeps the calls in `expr` that can fail away from rows that earlier `tests` have decided.
+///
+/// Spark stops at the first operand that decides a row, while DataFusion evaluates whole columns
+/// and reorders filters. Only tests on a call's own tables guard it, so a join key stays a key.
+pub(super) fn guard(expr: Expr, tests: &[&Expr], is_open: fn(Expr) -> Expr) -> Result<Expr> {
+    let tables = |expr: &Expr| -> HashSet<_> {
+        expr.column_refs().into_iter().map(|column| column.relation.clone()).collect()
+    };
+    let guarded = expr.transform_down(|expr| {
+        if matches!(expr, Expr::AggregateFunction(_) | Expr::WindowFunction(_)) {
+            return Ok(Transformed::new(expr, false, TreeNodeRecursion::Jump));
+        }
+        if !may_fail(&expr) || !expr.any_column_refs() {
+            return Ok(Transformed::no(expr));
+        }
+        let own = tables(&expr);
+        let relevant = tests.iter().filter(|test| tables(test).is_subset(&own));
+        let relevant = relevant.filter(|test| is_repeatable(test)).map(|test| (*test).clone());
+        let guarded = match conjunction(relevant) {
+            Some(test) => when(is_open(test), expr).end()?,
+            None => expr,
+        };
+        Ok(Transformed::new(guarded, true, TreeNodeRecursion::Jump))
+    });
+    Ok(guarded?.data)
+}
+
+/// Whether a test gives the same when evaluated again, and is small enough to copy. Without the
+/// limit, guards that hold guards would double with each operand.
+fn is_repeatable(test: &Expr) -> bool {
+    const MOST_NODES: usize = 40;
+    let mut nodes = 0;
+    let obstacle = test.exists(|expr| {
+        nodes += 1;
+        let is_subquery = matches!(
+            expr,
+            Expr::Exists(_)
+                | Expr::InSubquery(_)
+                | Expr::ScalarSubquery(_)
+                | Expr::OuterReferenceColumn(..)
+        );
+        Ok(nodes > MOST_NODES || is_subquery || expr.is_volatile_node())
+    });
+    matches!(obstacle, Ok(false))
+}

@@ -1,0 +1,104 @@
+//! An expression that knows its type.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::tree_node::TreeNode;
+use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::logical_expr::execution_props::ExecutionProps;
+use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
+use datafusion::logical_expr::type_coercion::functions::{UDFCoercionExt, fields_with_udf};
+use datafusion::logical_expr::{ColumnarValue, Expr, ReturnFieldArgs, ScalarUDF, cast, lit};
+use datafusion::physical_expr::create_physical_expr;
+
+use super::data_type::canonical;
+use super::error::Result;
+
+/// An expression with its exact Arrow type, so that building on it needs no schema.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Typed {
+    pub expr: Expr,
+    pub ty: DataType,
+}
+
+impl Typed {
+    /// Wraps an expression of any Arrow type, converting it to the type that stands for it.
+    pub fn new(expr: Expr, ty: &DataType) -> Self {
+        Self { expr, ty: ty.clone() }.arrow_cast(&canonical(ty))
+    }
+
+    pub fn boolean(expr: Expr) -> Self {
+        Self { expr, ty: DataType::Boolean }
+    }
+
+    pub fn literal(value: impl Into<ScalarValue>) -> Self {
+        let value = value.into();
+        Self { ty: value.data_type(), expr: lit(value) }
+    }
+
+    pub fn null() -> Self {
+        Self::literal(ScalarValue::Null)
+    }
+
+    /// Calls one of DataFusion's functions, for those that behave as Spark's do.
+    pub fn call(function: Arc<ScalarUDF>, args: Vec<Self>) -> Result<Self> {
+        let (args, fields) = Self::fit_signature(args, function.as_ref())?;
+        let literals: Vec<_> = args.iter().map(Expr::as_literal).collect();
+        let result = function.return_field_from_args(ReturnFieldArgs {
+            arg_fields: &fields,
+            scalar_arguments: &literals,
+        })?;
+        Ok(Self::new(function.call(args), result.data_type()))
+    }
+
+    /// Converts arguments to the Arrow types that one of DataFusion's functions asks for.
+    pub(super) fn fit_signature(
+        args: Vec<Self>,
+        function: &impl UDFCoercionExt,
+    ) -> Result<(Vec<Expr>, Vec<FieldRef>)> {
+        let given: Vec<_> =
+            args.iter().map(|arg| Arc::new(Field::new("", arg.ty.clone(), true))).collect();
+        let fields = fields_with_udf(&given, function)?;
+        let args = args.into_iter().zip(&fields);
+        Ok((args.map(|(arg, field)| arg.arrow_cast(field.data_type()).expr).collect(), fields))
+    }
+
+    /// Arrow's cast, which the optimizer sees through. Only for conversions that lose nothing.
+    pub(super) fn arrow_cast(self, to: &DataType) -> Self {
+        if self.ty == *to {
+            return self;
+        }
+        Self { expr: cast(self.expr, to.clone()), ty: to.clone() }
+    }
+
+    /// The value, if it is the same for every row and can be computed.
+    pub fn constant(&self) -> Option<ScalarValue> {
+        if let Some(value) = self.expr.as_literal() {
+            return Some(value.clone());
+        }
+        let varies = |expr: &Expr| Ok(matches!(expr, Expr::Column(_)) || expr.is_volatile_node());
+        if self.expr.exists(varies).ok()? {
+            return None;
+        }
+        let (schema, context) = (DFSchema::empty(), PhysicalPlanningContext::default());
+        let physical =
+            create_physical_expr(&self.expr, &schema, &ExecutionProps::new(), &context).ok()?;
+        let no_columns = Arc::clone(schema.inner());
+        let one_row = datafusion::arrow::array::RecordBatchOptions::new().with_row_count(Some(1));
+        let batch = RecordBatch::try_new_with_options(no_columns, Vec::new(), &one_row).ok()?;
+        match physical.evaluate(&batch).ok()? {
+            ColumnarValue::Scalar(value) => Some(value),
+            ColumnarValue::Array(array) => ScalarValue::try_from_array(&array, 0).ok(),
+        }
+    }
+
+    pub fn constant_text(&self) -> Option<String> {
+        Some(self.constant()?.try_as_str()??.to_owned())
+    }
+
+    pub fn constant_integer(&self) -> Option<i64> {
+        let value = self.constant().filter(|_| self.ty.is_integer())?;
+        value.cast_to(&DataType::Int64).ok()?.try_into().ok()
+    }
+}
