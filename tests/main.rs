@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once.
 #![cfg(test)]
 
+mod files;
 mod model;
 mod output;

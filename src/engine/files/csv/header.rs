@@ -1,0 +1,215 @@
+//! The top of a CSV file: its separator, the names of its columns, and where its rows start.
+
+use datafusion::arrow::datatypes::DataType;
+
+use super::Settings;
+use super::records::{Dialect, Record, Records};
+use crate::engine::files::MOST_COLUMNS;
+use crate::engine::files::chunks::Fault;
+use crate::engine::files::infer::Guess;
+use crate::engine::files::names::Names;
+
+/// The separators that spreadsheets and databases write, the default first.
+const SEPARATORS: [&str; 4] = [",", ";", "\t", "|"];
+/// This many records at the top tell the separator, and whether a title stands over the header.
+const SAMPLE: usize = 20;
+
+#[derive(Debug)]
+pub(super) struct Header {
+    pub dialect: Dialect,
+    /// Distinct names. There are none in an empty file.
+    pub names: Vec<String>,
+    /// Where the rows start in the file's text.
+    pub rows_start: usize,
+}
+
+/// A record near the top of a file.
+struct Line {
+    start: usize,
+    end: usize,
+    cells: Vec<String>,
+}
+
+impl Line {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+}
+
+pub(super) fn read(head: &str, settings: &Settings) -> Result<Header, Fault> {
+    let mut top = (0..settings.skip_rows.unwrap_or(0))
+        .try_fold(0, |top, _| line_after(head, top))
+        .ok_or_else(|| Fault::new(0, "`skipRows` passes the end of the file, or its first MiB."))?;
+    let mut separator = settings.separator.as_deref();
+    if let Some((named, next)) = excel_separator(head, top) {
+        (separator, top) = (separator.or(Some(named)), next);
+    }
+    let dialect = |separator: &str| Dialect {
+        separator: separator.to_owned(),
+        quote: settings.quote,
+        escape: settings.escape,
+    };
+    let has_header = settings.header.unwrap_or(true);
+    let dialect = match separator {
+        None if has_header => {
+            choose(SEPARATORS.map(dialect), head, top, settings.skip_rows.is_none())
+        }
+        _ => dialect(separator.unwrap_or(",")),
+    };
+
+    let lines = sample(head, top, &dialect)?;
+    let Some(first) = lines.first() else {
+        return Ok(Header { dialect, names: Vec::new(), rows_start: top });
+    };
+    if first.cells.len() > MOST_COLUMNS {
+        return Err(Fault::new(first.start, format!("there are over {MOST_COLUMNS} columns.")));
+    }
+    if first.cells.iter().any(|cell| cell.contains('\0')) {
+        let message = "the line holds zero bytes. If this is text, try encoding => 'UTF-16LE'.";
+        return Err(Fault::new(first.start, message));
+    }
+    if has_header && settings.skip_rows.is_none() {
+        refuse_title(head, &lines)?;
+    }
+    if settings.header.is_none() {
+        refuse_row(&lines)?;
+    }
+    let (names, rows_start) = match has_header {
+        true => (distinct(&first.cells), first.end),
+        false => ((0..first.cells.len()).map(unnamed).collect(), top),
+    };
+    Ok(Header { dialect, names, rows_start })
+}
+
+/// Spark's name for a column that has none.
+pub(super) fn unnamed(position: usize) -> String {
+    format!("_c{position}")
+}
+
+fn line_after(head: &str, start: usize) -> Option<usize> {
+    let rest = head.get(start..)?;
+    let (length, end) = rest.split_at_checked(rest.find(['\n', '\r'])?)?;
+    Some(start + length.len() + if end.starts_with("\r\n") { 2 } else { 1 })
+}
+
+/// Excel's convention of a first line `sep=;`, and where the next line starts.
+fn excel_separator(head: &str, top: usize) -> Option<(&str, usize)> {
+    let next = line_after(head, top)?;
+    let named = head.get(top..next)?.strip_prefix("sep=")?.trim_end_matches(['\n', '\r']);
+    (named.len() == 1).then_some((named, next))
+}
+
+/// The dialect that splits the most records as it splits the header; a comma when it is a tie.
+/// Where a title may stand first, the last record speaks for the header, unless it splits only in
+/// two, as `a|b` in a lone column would.
+fn choose(
+    [comma, others @ ..]: [Dialect; 4],
+    head: &str,
+    top: usize,
+    may_have_title: bool,
+) -> Dialect {
+    let score = |dialect: &Dialect| {
+        let lines = sample(head, top, dialect).unwrap_or_default();
+        let first = lines.first().map(|line| line.cells.len()).filter(|width| *width > 1);
+        let last = lines.last().map(|line| line.cells.len()).filter(|width| *width > 2);
+        let width = first.or(last.filter(|_| may_have_title));
+        lines.iter().filter(|line| Some(line.cells.len()) == width).count()
+    };
+    others
+        .into_iter()
+        .fold(comma, |best, next| if score(&next) > score(&best) { next } else { best })
+}
+
+/// The first records. One that is broken ends the sample, unless it is the very first.
+fn sample(head: &str, top: usize, dialect: &Dialect) -> Result<Vec<Line>, Fault> {
+    let mut records = Records::new(head.get(top..).unwrap_or_default(), dialect);
+    let mut record = Record::new();
+    let mut lines = Vec::new();
+    while lines.len() < SAMPLE {
+        match records.next(&mut record) {
+            Ok(Some(start)) => {
+                let cells = record.iter().map(|cell| cell.as_deref().unwrap_or("").trim().into());
+                let end = top + records.position();
+                lines.push(Line { start: top + start, end, cells: cells.collect() });
+            }
+            Err(fault) if lines.is_empty() => return Err(Fault { at: top + fault.at, ..fault }),
+            _ => break,
+        }
+    }
+    Ok(lines)
+}
+
+/// A title has one cell, or two, where a line below it has many.
+fn refuse_title(head: &str, lines: &[Line]) -> Result<(), Fault> {
+    let widest = lines.iter().map(Line::filled).max().unwrap_or(0);
+    let is_title = |line: &Line| match line.filled() {
+        // `,value` heads a frame that was saved with its index.
+        1 => widest > 1 && line.cells != ["", line.cells.last().map_or("", String::as_str)],
+        filled => filled == 2 && widest > 4,
+    };
+    let (Some(first), Some(header)) = (lines.first(), lines.iter().find(|line| !is_title(line)))
+    else {
+        return Ok(());
+    };
+    if !is_title(first) {
+        return Ok(());
+    }
+    let starts = std::iter::successors(Some(0), |start| line_after(head, *start));
+    let above = starts.take_while(|start| *start < header.start).count();
+    let message = format!(
+        "this looks like a title, since line {} has {} fields. If that is the header, set \
+         skipRows => {above}; if this is, set skipRows => 0.",
+        above + 1,
+        header.cells.len()
+    );
+    Err(Fault::new(first.start, message))
+}
+
+/// A first line whose numbers and dates stand over numbers and dates is a row, and taking it for
+/// names would lose it. Years, as in `country,2023,2024`, are likelier to be names.
+fn refuse_row(lines: &[Line]) -> Result<(), Fault> {
+    let Some((first, rows)) = lines.split_first() else { return Ok(()) };
+    let is_typed = |guess: Guess| guess.data_type() != DataType::Utf8;
+    let mut evidence = None;
+    for (place, cell) in first.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
+        let mut guess = Guess::default();
+        rows.iter().filter_map(|row| row.cells.get(place)).for_each(|value| guess.see(value));
+        if is_typed(guess) {
+            guess.see(cell);
+            if !is_typed(guess) {
+                return Ok(());
+            }
+            let is_year = cell.parse().is_ok_and(|year: u16| (1900..2100).contains(&year));
+            evidence = evidence.or(Some(cell).filter(|_| !is_year));
+        }
+    }
+    let Some(cell) = evidence else { return Ok(()) };
+    let message = format!(
+        "this looks like a row and not a header, since it holds {cell:?}. Set header => false, or \
+         header => true if these are names."
+    );
+    Err(Fault::new(first.start, message))
+}
+
+/// As in Spark, a name that repeats in any case gets its position: `a,A` becomes `a0,A1`.
+fn distinct(cells: &[String]) -> Vec<String> {
+    let given: Names = cells.iter().collect();
+    let mut uses = vec![0; given.len()];
+    for position in cells.iter().filter_map(|cell| given.position(cell)) {
+        uses.get_mut(position).into_iter().for_each(|count| *count += 1);
+    }
+    let mut taken = given.clone();
+    let name = |(position, cell): (usize, &String)| {
+        let mut name = match given.position(cell).and_then(|at| uses.get(at)) {
+            _ if cell.is_empty() => unnamed(position),
+            Some(1) => return cell.clone(),
+            _ => format!("{cell}{position}"),
+        };
+        while taken.position(&name).is_some() {
+            name.push('_');
+        }
+        taken.insert(&name);
+        name
+    };
+    cells.iter().enumerate().map(name).collect()
+}

@@ -1,0 +1,125 @@
+//! Which files a path means: one file, the files under a folder, or those that a glob matches.
+
+use std::borrow::Cow;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use globset::{GlobBuilder, GlobMatcher};
+use walkdir::{DirEntry, WalkDir};
+
+use super::FileError;
+use super::options::Options;
+use crate::sql::did_you_mean;
+
+#[derive(Debug)]
+pub(super) struct DataFile {
+    pub path: PathBuf,
+    /// The end of the path, below the folder that was asked for. Partitions are read from it.
+    pub below: PathBuf,
+    pub size: u64,
+    pub modified: SystemTime,
+}
+
+impl DataFile {
+    fn new(path: &Path, base: &Path) -> Result<Self, FileError> {
+        let metadata = fs::metadata(path).map_err(FileError::io(path))?;
+        Ok(Self {
+            path: path.to_owned(),
+            below: path.strip_prefix(base).unwrap_or(path).to_owned(),
+            size: metadata.len(),
+            modified: metadata.modified().map_err(FileError::io(path))?,
+        })
+    }
+
+    pub(super) fn name(&self) -> Cow<'_, str> {
+        self.path.file_name().unwrap_or_default().to_string_lossy()
+    }
+
+    /// Opens the file, provided that it is still the one that the schema was taken from.
+    pub(super) fn open(&self) -> Result<fs::File, FileError> {
+        let file = fs::File::open(&self.path).map_err(FileError::io(&self.path))?;
+        let now = file.metadata().map_err(FileError::io(&self.path))?;
+        if now.len() != self.size || now.modified().ok() != Some(self.modified) {
+            return Err(FileError::file(&self.path, "the file changed while it was being read."));
+        }
+        Ok(file)
+    }
+}
+
+/// The files in order of path. There is at least one.
+pub(super) fn list(path: &Path, options: &mut Options) -> Result<Vec<DataFile>, FileError> {
+    let name_filter = options.parsed("pathGlobFilter", "a glob", |text| glob(text).ok())?;
+    let is_recursive = options.flag("recursiveFileLookup")?.unwrap_or(true);
+
+    // What exists is taken literally, so a folder called `[old]` needs no escaping.
+    let base = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(path);
+    let mut files = Vec::new();
+    for root in roots(path, base)? {
+        let walk = WalkDir::new(root).follow_links(true).sort_by_file_name();
+        let is_wanted = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            let is_subfolder = entry.file_type().is_dir() && !name.contains('=');
+            entry.depth() == 0 || !is_hidden(&name) && (is_recursive || !is_subfolder)
+        };
+        for entry in walk.into_iter().filter_entry(is_wanted) {
+            let entry = entry.map_err(|error| FileError::io(path)(error.into()))?;
+            if entry.file_type().is_dir() && entry.path().join("_delta_log").is_dir() {
+                let message = "this is a Delta table, whose files also hold rows that were \
+                               deleted or replaced. Read it as delta.`path`.";
+                return Err(FileError::file(entry.path(), message));
+            }
+            let passes = name_filter.as_ref().is_none_or(|glob| glob.is_match(entry.file_name()));
+            if entry.file_type().is_file() && passes {
+                files.push(DataFile::new(entry.path(), base)?);
+            }
+        }
+    }
+    if files.is_empty() {
+        return Err(FileError::file(path, "there are no files to read."));
+    }
+    Ok(files)
+}
+
+/// The files and folders that the path names, where `base` is the part of it that exists.
+fn roots(path: &Path, base: &Path) -> Result<Vec<PathBuf>, FileError> {
+    let rest = path.strip_prefix(base).unwrap_or(path);
+    let depth = rest.components().count();
+    if depth == 0 {
+        return Ok(vec![base.to_owned()]);
+    }
+    let pattern = rest.to_string_lossy();
+    if !pattern.contains(['*', '?', '[', '{']) {
+        return Err(missing(path, base, rest));
+    }
+    let glob = glob(&pattern).map_err(|error| FileError::file(path, error.to_string()))?;
+    let deepest = if pattern.contains("**") { usize::MAX } else { depth };
+    let walk = WalkDir::new(base).follow_links(true).min_depth(1).max_depth(deepest);
+    let is_shown = |entry: &DirEntry| !is_hidden(&entry.file_name().to_string_lossy());
+    let mut roots: Vec<PathBuf> = Vec::new();
+    for entry in walk.sort_by_file_name().into_iter().filter_entry(is_shown) {
+        let found = entry.map_err(|error| FileError::io(path)(error.into()))?.into_path();
+        let is_covered = roots.last().is_some_and(|root| found.starts_with(root));
+        if !is_covered && found.strip_prefix(base).is_ok_and(|below| glob.is_match(below)) {
+            roots.push(found);
+        }
+    }
+    if roots.is_empty() { Err(missing(path, base, rest)) } else { Ok(roots) }
+}
+
+fn glob(pattern: &str) -> Result<GlobMatcher, globset::Error> {
+    Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
+}
+
+/// Markers such as `_SUCCESS`, and dot files. A partition folder may start with an underscore.
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || name.starts_with('_') && !name.contains('=')
+}
+
+fn missing(path: &Path, base: &Path, rest: &Path) -> FileError {
+    let wanted = rest.iter().next().unwrap_or_default().to_string_lossy();
+    let entries = fs::read_dir(base).into_iter().flatten().flatten();
+    let names: Vec<_> = entries.map(|e| e.file_name().to_string_lossy().into_owned()).collect();
+    let others = names.iter().map(String::as_str).filter(|name| *name != wanted);
+    FileError::Missing { path: path.to_owned(), hint: did_you_mean(&wanted, others) }
+}

@@ -1,0 +1,99 @@
+//! `read_files`: CSV, JSON and Parquet files as a table.
+//!
+//! Opening lists the files and settles the schema; a scan reads them again. Text is cut into
+//! chunks of whole records by one reader, parsed on several threads, and put back in order.
+
+mod chunks;
+mod column;
+mod csv;
+mod infer;
+mod json;
+mod listing;
+mod marks;
+mod names;
+mod options;
+mod parallel;
+mod parquet;
+mod partitions;
+mod table;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::Fields;
+
+use self::chunks::TextFiles;
+use self::options::{Format, Options};
+use self::partitions::Partitions;
+pub use self::table::FileTable;
+use self::table::Reader;
+
+/// The files at an absolute path, which names a file or a folder or holds a glob.
+///
+/// This blocks. To infer types it reads every record, since a sample could miss the one value
+/// that a narrower type would change.
+pub fn open(path: &Path, options: &[(String, String)]) -> Result<FileTable, FileError> {
+    let mut options = Options::new(options)?;
+    let files: Arc<[_]> = listing::list(path, &mut options)?.into();
+    let format = options.format(&files)?;
+    let partitions = Partitions::find(&files);
+    let declared = options.schema()?;
+    let stored: Option<Fields> = declared
+        .as_ref()
+        .map(|fields| fields.iter().filter(|f| !partitions.has(f.name())).cloned().collect());
+    let infers_types = options.flag("inferColumnTypes")?.unwrap_or(true);
+
+    let (fields, reader) = match format {
+        Format::Csv => {
+            let text = TextFiles { files: files.clone(), encoding: options.encoding()? };
+            let settings = csv::Settings::new(&mut options)?;
+            options.finish(format)?;
+            let (fields, csv) = csv::open(&text, settings, stored, infers_types)?;
+            (fields, Reader::Text(text, Arc::new(csv)))
+        }
+        Format::Json => {
+            let text = TextFiles { files: files.clone(), encoding: options.encoding()? };
+            options.finish(format)?;
+            let fields = stored.map_or_else(|| json::infer(&text, infers_types), Ok)?;
+            (fields.clone(), Reader::Text(text, Arc::new(json::Json { fields })))
+        }
+        Format::Parquet => {
+            options.finish(format)?;
+            let (fields, rows) = parquet::open(&files, stored)?;
+            (fields, Reader::Parquet { rows })
+        }
+    };
+    let constants = partitions.columns(&files, &fields, declared.as_ref(), infers_types)?;
+    if fields.is_empty() && constants.is_empty() {
+        return Err(FileError::file(path, "there are no columns to read. Give a `schema`."));
+    }
+    Ok(FileTable::new(files, reader, fields, constants))
+}
+
+/// A table has at most this many columns, and a struct this many fields.
+const MOST_COLUMNS: usize = 10_000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("Nothing is at {}.{hint}", path.display())]
+    Missing { path: PathBuf, hint: String },
+    #[error("Can't read {}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("{0}")]
+    Option(String),
+    #[error("{}: {message}", path.display())]
+    File { path: PathBuf, message: String },
+    #[error("{}, line {line}: {message}", path.display())]
+    Record { path: PathBuf, line: u64, message: String },
+}
+
+impl FileError {
+    fn file(path: &Path, message: impl Into<String>) -> Self {
+        Self::File { path: path.to_owned(), message: message.into() }
+    }
+
+    fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { path: path.to_owned(), source }
+    }
+}

@@ -1,0 +1,158 @@
+//! Parquet files: one schema in Spark's types across their footers, and DataFusion's scan of them.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema};
+use datafusion::common::{Result as DataFusionResult, ScalarValue, Statistics, stats::Precision};
+use datafusion::config::TableParquetOptions;
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::object_store::ObjectStoreUrl;
+use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::datasource::table_schema::TableSchema;
+use datafusion::object_store::{ObjectMeta, path::Path as StorePath};
+use datafusion::parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use datafusion::physical_plan::ExecutionPlan;
+
+use super::FileError;
+use super::listing::DataFile;
+use super::names::Names;
+use super::partitions::Constant;
+use crate::engine::spark::data_type::{array_of, canonical, timestamp, type_name};
+use crate::sql::did_you_mean;
+
+/// The columns of the files, and the number of their rows.
+pub(super) fn open(
+    files: &[DataFile],
+    declared: Option<Fields>,
+) -> Result<(Fields, usize), FileError> {
+    let (mut stored, mut rows) = (Fields::empty(), 0);
+    for file in files {
+        let invalid = |message| FileError::file(&file.path, message);
+        let footer = ArrowReaderMetadata::load(&file.open()?, ArrowReaderOptions::new())
+            .map_err(|error| invalid(format!("this is not a whole Parquet file. {error}")))?;
+        rows += footer.metadata().file_metadata().num_rows().max(0) as usize;
+        let fields = footer.schema().fields().iter().map(|field| match declared {
+            // Only the names matter, since the scan casts each file to the declared types.
+            Some(_) => Arc::new(Field::new(field.name(), DataType::Null, true)),
+            None => in_spark_types(field),
+        });
+        stored = merge_fields(&stored, &fields.collect()).map_err(invalid)?;
+    }
+    let Some(declared) = declared else { return Ok((stored, rows)) };
+
+    // The scan finds a column by its exact name, so it takes the files' spelling.
+    let names: Names = stored.iter().map(|field| field.name()).collect();
+    let respell =
+        |field: &FieldRef| match names.position(field.name()).and_then(|at| stored.get(at)) {
+            Some(found) => Ok(field.as_ref().clone().with_name(found.name())),
+            None => Err(FileError::Option(format!(
+                "The schema's column {:?} is in no file.{}",
+                field.name(),
+                did_you_mean(field.name(), names.iter())
+            ))),
+        };
+    Ok((declared.iter().map(respell).collect::<Result<_, _>>()?, rows))
+}
+
+pub(super) fn scan(
+    files: &[DataFile],
+    rows: usize,
+    fields: &Fields,
+    constants: &[Constant],
+    projection: Option<&Vec<usize>>,
+    limit: Option<usize>,
+) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
+    let mut group = FileGroup::default();
+    for (index, file) in files.iter().enumerate() {
+        let values = constants.iter().map(|c| ScalarValue::try_from_array(&c.by_file, index));
+        let meta = ObjectMeta {
+            location: StorePath::from_filesystem_path(&file.path)?,
+            last_modified: file.modified.into(),
+            size: file.size,
+            e_tag: None,
+            version: None,
+        };
+        let values = values.collect::<DataFusionResult<_>>()?;
+        group.push(PartitionedFile::new_from_meta(meta).with_partition_values(values));
+    }
+    let schema = TableSchema::builder(Arc::new(Schema::new(fields.clone())))
+        .with_table_partition_cols(constants.iter().map(|c| c.field.clone()).collect::<Fields>())
+        .build();
+    let statistics =
+        Statistics::new_unknown(schema.table_schema()).with_num_rows(Precision::Inexact(rows));
+    let mut options = TableParquetOptions::default();
+    // As nanoseconds, INT96 would wrap around on dates such as 9999-12-31.
+    options.global.coerce_int96 = Some("us".into());
+    options.global.coerce_int96_tz = Some("UTC".into());
+    let source = ParquetSource::new(schema).with_table_parquet_options(options);
+    let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
+        .with_file_group(group)
+        .with_statistics(statistics)
+        .with_projection_indices(projection.cloned())?
+        .with_limit(limit);
+    Ok(DataSourceExec::from_data_source(config.build()))
+}
+
+fn in_spark_types(field: &FieldRef) -> FieldRef {
+    Arc::new(Field::new(field.name(), spark_type(field.data_type()), true))
+}
+
+/// Every timestamp is read as an instant, since `timestamp_ntz` appears only when asked for.
+fn spark_type(stored: &DataType) -> DataType {
+    let stored = canonical(stored);
+    match &stored {
+        DataType::Timestamp(..) => timestamp(),
+        DataType::Utf8View => DataType::Utf8,
+        DataType::BinaryView => DataType::Binary,
+        DataType::List(item) => array_of(spark_type(item.data_type())),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(in_spark_types).collect()),
+        _ => stored,
+    }
+}
+
+/// The columns of both, in the order they were first seen.
+fn merge_fields(ours: &Fields, theirs: &Fields) -> Result<Fields, String> {
+    let mut merged: Vec<Field> = ours.iter().map(|field| field.as_ref().clone()).collect();
+    let mut names: Names = ours.iter().map(|field| field.name()).collect();
+    for (at, field) in theirs.iter().enumerate() {
+        let name = field.name();
+        match merged.get_mut(names.insert(name)) {
+            None => merged.push(field.as_ref().clone()),
+            Some(earlier)
+                if earlier.name() != name || theirs.find(name).map(|f| f.0) != Some(at) =>
+            {
+                return Err(format!("the column {name:?} clashes with {:?}.", earlier.name()));
+            }
+            Some(earlier) => {
+                earlier.set_data_type(merge_types(name, earlier.data_type(), field.data_type())?);
+            }
+        }
+    }
+    Ok(merged.into())
+}
+
+/// A type that holds the values of both without changing any.
+fn merge_types(name: &str, ours: &DataType, theirs: &DataType) -> Result<DataType, String> {
+    let are_both = |kind: fn(&DataType) -> bool| kind(ours) && kind(theirs);
+    Ok(match (ours, theirs) {
+        (DataType::Null, known) | (known, DataType::Null) => known.clone(),
+        _ if ours == theirs => ours.clone(),
+        _ if are_both(DataType::is_signed_integer) || are_both(DataType::is_floating) => {
+            std::cmp::max_by_key(ours, theirs, |number| number.primitive_width()).clone()
+        }
+        (DataType::Struct(ours), DataType::Struct(theirs)) => {
+            DataType::Struct(merge_fields(ours, theirs)?)
+        }
+        (DataType::List(ours), DataType::List(theirs)) => {
+            array_of(merge_types(name, ours.data_type(), theirs.data_type())?)
+        }
+        _ => {
+            return Err(format!(
+                "the column {name:?} is {} here and {} in an earlier file. Give a `schema`.",
+                type_name(theirs),
+                type_name(ours)
+            ));
+        }
+    })
+}

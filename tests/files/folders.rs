@@ -1,0 +1,74 @@
+//! Folders, globs, partitions and `_metadata`.
+
+use std::fs;
+
+use super::{Folder, query, refused};
+
+#[test]
+fn columns_match_by_header_across_files() {
+    let folder = Folder::with(&[
+        ("1.csv", "a,b\n1,2\n"),
+        ("2.csv", "b;A;c\n1;2;x\n"),
+        ("3.csv", ""),
+        ("_SUCCESS", "?"),
+        (".1.csv.crc", "?"),
+    ]);
+    assert_eq!(folder.read("", "").unwrap(), "a int|b int|c string\n1|2|NULL\n2|1|x");
+}
+
+#[test]
+fn globs_and_filters_choose_files() {
+    let files =
+        ["a1.csv", "a2.csv", "b1.csv", "old/a3.csv"].map(|name| (name, format!("f\n{name}")));
+    let folder = Folder::with(&files);
+    for (path, options, expected) in [
+        ("a*.csv", "", "a1.csv a2.csv"),
+        ("[^a]?.csv", "", "b1.csv"),
+        ("{b1.csv,old}", "", "b1.csv old/a3.csv"),
+        ("**/a[23].csv", "", "a2.csv old/a3.csv"),
+        ("", "pathGlobFilter=a*", "a1.csv a2.csv old/a3.csv"),
+        ("", "recursiveFileLookup=false", "a1.csv a2.csv b1.csv"),
+    ] {
+        let read = folder.read(path, options).unwrap();
+        assert_eq!(read, format!("f string\n{}", expected.replace(' ', "\n")), "{path}");
+    }
+}
+
+#[test]
+fn folder_names_become_columns() {
+    let folder = Folder::with(&[
+        ("year=2024/city=S%C3%A3o Paulo/p.csv", "n\n1\n"),
+        ("year=2025/city=__HIVE_DEFAULT_PARTITION__/p.csv", "n\n2\n"),
+    ]);
+    let rows = "1|2024|São Paulo\n2|2025|NULL";
+    assert_eq!(folder.read("", "").unwrap(), format!("n int|year int|city string\n{rows}"));
+    assert_eq!(
+        folder.read("year=*", "schema=Year STRING, n BIGINT").unwrap(),
+        format!("n bigint|Year string|city string\n{rows}")
+    );
+    let table = folder.open("year=2025", "").unwrap().with_metadata_column();
+    let sql = "SELECT _metadata.file_name AS f, n, _metadata.file_size AS s FROM t";
+    assert_eq!(query(table, sql).unwrap(), "f string|n int|s bigint\np.csv|2|4");
+}
+
+#[test]
+fn what_cannot_be_read_says_why() {
+    let folder = Folder::with(&[
+        ("raw/orders.csv", "a\n1\n"),
+        ("raw/orders.json", "{}"),
+        ("notes.txt", ""),
+        ("table/_delta_log/0.json", ""),
+        ("bare/_SUCCESS", ""),
+    ]);
+    refused(folder.read("raw/order.csv", ""), "order.csv. Did you mean \"orders.csv\"?");
+    refused(folder.read("Raw/orders.csv", ""), "Did you mean \"raw\"?");
+    refused(folder.read("raw/*.parquet", ""), "Nothing is at");
+    refused(folder.read("raw", ""), "orders.json: this is not named as a csv file");
+    refused(folder.read("notes.txt", ""), "Set `format`");
+    refused(folder.read("table", "format=parquet"), "this is a Delta table");
+    refused(folder.read("bare", ""), "there are no files to read");
+
+    let table = folder.open("raw/orders.csv", "").unwrap();
+    fs::write(folder.0.path().join("raw/orders.csv"), "other\n1\n").unwrap();
+    refused(query(table, "SELECT * FROM t"), "the file changed while it was being read");
+}
