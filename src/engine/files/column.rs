@@ -10,7 +10,8 @@ use datafusion::arrow::array::{
 use datafusion::arrow::compute::kernels::cast_utils::string_to_datetime;
 use datafusion::arrow::datatypes::{self as types, DataType, Field, TimeUnit};
 
-use crate::engine::spark::type_name;
+use crate::engine::spark::cast::{parse, print::excerpt};
+use crate::engine::spark::{decimal, type_name};
 
 pub(super) struct Column<'a> {
     field: &'a Field,
@@ -35,18 +36,22 @@ impl<'a> Column<'a> {
             DataType::Float64 => number::<types::Float64Type>(field),
             DataType::Decimal128(precision, scale) => {
                 primitive::<types::Decimal128Type>(field, move |text| {
-                    Numeral::parse(text)?.to_decimal(precision, scale)
+                    let (digits, from) = decimal::parse(text)?;
+                    decimal::rescale(digits, from, (precision.into(), scale.into()))
                 })
             }
+            // The ISO forms are tried first only because that is faster than a cast's rules.
             DataType::Date32 => primitive::<types::Date32Type>(field, |text| {
-                // The day as written, whatever the zone that may follow.
-                parse_instant(text.get(..10)?)
-                    .filter(|_| text.len() == 10 || parse_instant(text).is_some())
-                    .map(|midnight| types::Date32Type::from_naive_date(midnight.date_naive()))
+                let day = Some(text).filter(|text| text.len() == 10).and_then(parse_instant);
+                day.map(|midnight| types::Date32Type::from_naive_date(midnight.date_naive()))
+                    .or_else(|| parse::date(text)?.try_into().ok())
             }),
-            DataType::Timestamp(TimeUnit::Microsecond, _) => {
-                primitive::<types::TimestampMicrosecondType>(field, |text| {
-                    Some(parse_instant(text)?.timestamp_micros())
+            DataType::Timestamp(TimeUnit::Microsecond, ref zone) => {
+                let has_zone = zone.is_some();
+                primitive::<types::TimestampMicrosecondType>(field, move |text| {
+                    let instant = Some(text).filter(|_| has_zone).and_then(parse_instant);
+                    let micros = instant.map(|instant| instant.timestamp_micros());
+                    micros.or_else(|| parse::timestamp(text, has_zone))
                 })
             }
             _ => return Err(format!("Text can't be read as the type of {:?}.", field.name())),
@@ -85,11 +90,8 @@ impl<'a> Column<'a> {
 /// Says that a value is not of its column's type.
 #[cold]
 pub(super) fn mismatch(text: &str, field: &Field) -> String {
-    const LONGEST: usize = 60;
-    let shown: String = text.chars().take(LONGEST).collect();
-    let cut = if shown.len() < text.len() { "…" } else { "" };
     let (name, data_type) = (field.name(), type_name(field.data_type()));
-    format!("{shown:?}{cut} in the column {name:?} is not a valid {data_type}.")
+    format!("{:?} in the column {name:?} is not a valid {data_type}.", excerpt(text))
 }
 
 trait Parsed {
@@ -149,46 +151,5 @@ pub(super) fn parse_instant(text: &str) -> Option<DateTime<Utc>> {
         [_, _, _, _, b'-', _, _, b'-', _, _] => string_to_datetime(&Utc, text).ok(),
         bytes if bytes.get(13) == Some(&b':') => string_to_datetime(&Utc, text).ok(),
         _ => None,
-    }
-}
-
-/// A decimal number as it is written: `-12.50e3`.
-pub(super) struct Numeral<'a> {
-    is_negative: bool,
-    pub whole: &'a str,
-    pub fraction: &'a str,
-    pub exponent: Option<i16>,
-}
-
-impl<'a> Numeral<'a> {
-    pub(super) fn parse(text: &'a str) -> Option<Self> {
-        let digits = |text: &'a str| {
-            text.split_at_checked(text.bytes().take_while(u8::is_ascii_digit).count())
-        };
-        let (whole, rest) = digits(text.strip_prefix(['-', '+']).unwrap_or(text))?;
-        let (fraction, rest) = match rest.strip_prefix('.') {
-            Some(rest) => digits(rest).filter(|(fraction, _)| !fraction.is_empty())?,
-            None if whole.is_empty() => return None,
-            None => ("", rest),
-        };
-        let exponent = match rest {
-            "" => None,
-            _ => Some(rest.strip_prefix(['e', 'E'])?.parse().ok()?),
-        };
-        Some(Self { is_negative: text.starts_with('-'), whole, fraction, exponent })
-    }
-
-    /// Rounded half up, as in Spark; Arrow's parser cuts digits off. `None` if it doesn't fit.
-    fn to_decimal(&self, precision: u8, scale: i8) -> Option<i128> {
-        let kept =
-            self.whole.len() as i64 + i64::from(self.exponent.unwrap_or(0)) + i64::from(scale);
-        let mut digits = self.whole.bytes().chain(self.fraction.bytes()).map(|digit| digit - b'0');
-        let mut value: i128 = 0;
-        for _ in 0..kept {
-            value = value.checked_mul(10)?.checked_add(digits.next().unwrap_or(0).into())?;
-        }
-        value = value.checked_add((kept >= 0 && digits.next() >= Some(5)).into())?;
-        let fits = value < 10_i128.checked_pow(precision.into())?;
-        fits.then_some(if self.is_negative { -value } else { value })
     }
 }

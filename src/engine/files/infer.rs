@@ -2,7 +2,7 @@
 
 use datafusion::arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
 
-use super::column::{Numeral, parse_boolean, parse_instant};
+use super::column::{parse_boolean, parse_instant};
 use crate::engine::spark::data_type::timestamp;
 
 const TEXT: u16 = 1;
@@ -123,4 +123,30 @@ fn survives_as_double(text: &str, parts: &Numeral<'_>) -> bool {
     let digits = |parts: &Numeral<'_>| [parts.whole, parts.fraction].concat();
     Numeral::parse(&printed)
         .is_some_and(|double| digits(&double).trim_matches('0') == digits(parts).trim_matches('0'))
+}
+
+/// A decimal number as it is written: `-12.50e3`.
+struct Numeral<'a> {
+    whole: &'a str,
+    fraction: &'a str,
+    exponent: Option<i16>,
+}
+
+impl<'a> Numeral<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let digits = |text: &'a str| {
+            text.split_at_checked(text.bytes().take_while(u8::is_ascii_digit).count())
+        };
+        let (whole, rest) = digits(text.strip_prefix(['-', '+']).unwrap_or(text))?;
+        let (fraction, rest) = match rest.strip_prefix('.') {
+            Some(rest) => digits(rest).filter(|(fraction, _)| !fraction.is_empty())?,
+            None if whole.is_empty() => return None,
+            None => ("", rest),
+        };
+        let exponent = match rest {
+            "" => None,
+            _ => Some(rest.strip_prefix(['e', 'E'])?.parse().ok()?),
+        };
+        Some(Self { whole, fraction, exponent })
+    }
 }

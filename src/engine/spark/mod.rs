@@ -10,7 +10,7 @@ pub(super) mod cast;
 pub(super) mod coercion;
 pub(super) mod data_type;
 mod date_pattern;
-mod decimal;
+pub(super) mod decimal;
 pub(super) mod error;
 pub(super) mod functions;
 mod java_regex;

@@ -1,7 +1,7 @@
 //! Which casts exist, and how each one runs.
 
 mod convert;
-mod parse;
+pub mod parse;
 pub mod print;
 
 use datafusion::arrow::array::ArrayRef;
