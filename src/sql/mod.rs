@@ -5,6 +5,7 @@
 
 mod access;
 mod dialect;
+mod literals;
 mod name;
 mod parse;
 mod relation;

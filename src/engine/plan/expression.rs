@@ -140,22 +140,10 @@ impl Planner<'_> {
             }
             Sql::Interval(interval) => interval_literal(interval),
             Sql::Tuple(values) => self.builtin("struct", values, scope),
-            Sql::Struct { values, fields } if fields.is_empty() => {
-                self.builtin("struct", values, scope)
-            }
             Sql::Extract { field, expr, .. } => {
                 let args =
                     vec![Typed::literal(field.to_string().as_str()), self.expression(expr, scope)?];
                 Call::of("extract", args).apply()
-            }
-            Sql::Ceil { expr: value, field } | Sql::Floor { expr: value, field } => {
-                let name = if let Sql::Ceil { .. } = expr { "ceil" } else { "floor" };
-                let places = match field {
-                    ast::CeilFloorKind::Scale(places) => Some(Sql::Value(places.clone())),
-                    ast::CeilFloorKind::DateTimeField(ast::DateTimeField::NoDateTime) => None,
-                    _ => return Err(PlanError::unsupported(format!("{name} with TO"))),
-                };
-                self.builtin(name, [&**value].into_iter().chain(&places), scope)
             }
             Sql::Position { expr, r#in } => self.builtin("position", [&**expr, r#in], scope),
             Sql::Substring { expr, substring_from: Some(from), substring_for, .. } => self.builtin(

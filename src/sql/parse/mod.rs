@@ -69,11 +69,11 @@ fn tokenize(text: &str) -> Parsed<(Arc<Source>, Vec<TokenWithSpan>)> {
     let source = Arc::new(Source::new(text));
     let text = blank_cell_magic(text);
     let tokens =
-        Tokenizer::new(&SparkDialect, &text).tokenize_with_location().map_err(|error| {
+        Tokenizer::new(&SparkDialect, &text).with_unescape(false).tokenize_with_location().map_err(|error| {
             let at = source.offset(error.location).unwrap_or(text.len());
             SyntaxError::new(error.message, at..at + 1)
         })?;
-    Ok((source, tokens))
+    Ok((source, super::literals::decode(tokens)))
 }
 
 /// Spaces take the place of a leading `%%sql`, so that every position stays the same.
