@@ -102,6 +102,9 @@ fn flat(array: &dyn Array) -> Result<WriteValue<'_>, OutputError> {
         }
         DataType::Interval(IntervalUnit::DayTime) => {
             each::<types::IntervalDayTimeType>(array, |v, out| {
+                if v.milliseconds == 0 {
+                    return write!(out, "INTERVAL '{}' DAY", v.days);
+                }
                 span(i128::from(v.days) * DAY + i128::from(v.milliseconds) * MILLI, out)
             })
         }

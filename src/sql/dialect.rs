@@ -42,6 +42,10 @@ impl Dialect for SparkDialect {
         is_concat.then(|| Ok(self.prec_value(Precedence::PlusMinus)))
     }
 
+    fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
+        keyword == Keyword::EXISTS
+    }
+
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
         let Token::Word(word) = &parser.peek_token_ref().token else { return None };
         let is_call = parser.peek_nth_token_ref(1).token == Token::LParen;

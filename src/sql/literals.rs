@@ -98,6 +98,7 @@ fn numeric_escape(text: &str) -> Option<(char, usize)> {
         return Some((character, 6 * character.len_utf16()));
     }
     let long = code(text, "\\U", 8, 16).map(|code| (code, 10));
-    let (code, length) = long.or_else(|| Some((code(text, "\\", 3, 8).filter(|it| *it < 128)?, 4)))?;
+    let (code, length) =
+        long.or_else(|| Some((code(text, "\\", 3, 8).filter(|it| *it < 128)?, 4)))?;
     Some((char::from_u32(code)?, length))
 }

@@ -33,8 +33,7 @@ impl Planner<'_> {
         }
         let sought =
             if function.name.0.len() == 1 { name.clone() } else { function.name.to_string() };
-        let (kind, definition) =
-            functions::find(&sought).map_err(|error| error.at(function.name.span()))?;
+        let (kind, definition) = functions::find(&sought)?;
         if kind == Kind::Scalar {
             return check_size(definition.apply(self.call(
                 &name,

@@ -1,19 +1,17 @@
 //! Expressions: each kind of syntax, handed to the rule of Spark's that gives it meaning.
 
-use std::sync::Arc;
-
-use datafusion::common::Spans;
 use datafusion::common::tree_node::TreeNode;
-use datafusion::logical_expr::expr::{Exists, InSubquery};
-use datafusion::logical_expr::{Expr, LogicalPlan, Operator, Subquery};
+use datafusion::logical_expr::{Expr, Operator};
 use sqlparser::ast::{self, BinaryOperator, Expr as Sql, Spanned, UnaryOperator};
 
-use super::scope::{Rows, Scope, repeatable};
+use super::call::plain_arguments;
+use super::from::last_part;
+use super::scope::{Scope, repeatable};
 use super::{PlanError, Planner, Result, refuse};
 use crate::engine::spark::arithmetic::{Operation, as_number, negate};
 use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::functions::{Call, map};
-use crate::engine::spark::predicate::{self, compare, comparison_type, condition};
+use crate::engine::spark::predicate::{self, compare, condition};
 use crate::engine::spark::{Typed, arrow_type, literal};
 
 impl Planner<'_> {
@@ -47,7 +45,9 @@ impl Planner<'_> {
             }
             Sql::Nested(inner) => self.expression(inner, scope),
             Sql::Value(value) => constant(&value.value),
-            Sql::Function(function) => self.function(function, scope),
+            Sql::Function(function) => {
+                self.function(function, scope).map_err(|error| error.at(function.name.span()))
+            }
             Sql::UnaryOp { op, expr } => self.unary(*op, expr, scope),
             Sql::Case { operand, conditions, else_result, .. } => {
                 self.case(operand.as_deref(), conditions, else_result.as_deref(), scope)
@@ -61,19 +61,10 @@ impl Planner<'_> {
                     if *kind == ast::CastKind::TryCast { OnFault::Null } else { OnFault::Fail };
                 cast(self.expression(expr, scope)?, &arrow_type(data_type)?, on_fault)
             }
-            Sql::Subquery(query) => {
-                let (value, plan) = self.one_column(query, scope)?;
-                let field = plan
-                    .schema()
-                    .fields()
-                    .first()
-                    .map_or(&value.ty, |field| field.data_type())
-                    .clone();
-                Ok(Typed::new(Expr::ScalarSubquery(subquery(plan)), &field))
-            }
+            Sql::Subquery(query) => self.scalar_subquery(query, scope),
             _ => match self.test(expr, scope)? {
                 Some((test, is_negated)) => {
-                    Ok(Typed::boolean(if is_negated { !test } else { test }))
+                    Ok(Typed::boolean(if is_negated { predicate::not(test) } else { test }))
                 }
                 None => self.special_form(expr, scope),
             },
@@ -108,27 +99,14 @@ impl Planner<'_> {
                 let list = list.iter().map(value).collect::<Result<_>>()?;
                 (predicate::in_list(value(expr)?, list)?.expr, *negated)
             }
-            Sql::Like { negated, any, expr: text, pattern, escape_char }
-            | Sql::ILike { negated, any, expr: text, pattern, escape_char } => {
-                refuse([(*any, "LIKE ANY")])?;
-                let (escape, ignores_case) =
-                    (escape(escape_char.as_ref())?, matches!(expr, Sql::ILike { .. }));
-                (
-                    predicate::like(value(text)?, value(pattern)?, escape, ignores_case)?.expr,
-                    *negated,
-                )
-            }
             Sql::RLike { negated, expr, pattern, .. } => {
                 (self.builtin("rlike", [&**expr, pattern], scope)?.expr, *negated)
             }
-            Sql::Exists { subquery: query, negated } => {
-                let subquery = subquery(self.subquery_rows(query, scope)?.plan);
-                (Expr::Exists(Exists { subquery, negated: *negated }), false)
-            }
+            Sql::Exists { subquery, negated } => (self.exists(subquery, scope)?, *negated),
             Sql::InSubquery { expr, subquery, negated } => {
-                (self.in_subquery(value(expr)?, subquery, *negated, scope)?, false)
+                (self.in_subquery(expr, subquery, *negated, scope)?, *negated)
             }
-            _ => return Ok(None),
+            _ => return self.like(expr, scope),
         }))
     }
 
@@ -217,7 +195,7 @@ impl Planner<'_> {
             UnaryOperator::Minus => negate(value),
             UnaryOperator::Plus => as_number(value, "+"),
             UnaryOperator::Not | UnaryOperator::BangNot => {
-                Ok(Typed::boolean(!condition(value, "NOT")?))
+                Ok(Typed::boolean(predicate::not(condition(value, "NOT")?)))
             }
             UnaryOperator::BitwiseNot => Call::of("~", vec![value]).apply(),
             _ => Err(PlanError::unsupported(format!("The operator {operator}"))),
@@ -252,48 +230,43 @@ impl Planner<'_> {
         predicate::case(branches, otherwise.unwrap_or_else(Typed::null))
     }
 
-    fn subquery_rows(&self, query: &ast::Query, scope: Scope) -> Result<Rows> {
-        self.rows(query, Scope { outer: Some(&scope), ctes: scope.ctes, ..Scope::default() })
-    }
-
-    fn one_column(&self, query: &ast::Query, scope: Scope) -> Result<(Typed, LogicalPlan)> {
-        let rows = self.subquery_rows(query, scope)?;
-        match <[Typed; 1]>::try_from(rows.values()) {
-            Ok([value]) => Ok((value, rows.plan)),
-            Err(values) => Err(PlanError::new(format!(
-                "This subquery must have one column, not {}.",
-                values.len()
-            ))),
-        }
-    }
-
-    fn in_subquery(
-        &self,
-        value: Typed,
-        query: &ast::Query,
-        negated: bool,
-        scope: Scope,
-    ) -> Result<Expr> {
-        let (column, plan) = self.one_column(query, scope)?;
-        let ty = comparison_type(&value.ty, &column.ty)?;
-        let rows =
-            self.project(plan, [("member".to_owned(), cast(column, &ty, OnFault::Fail)?)])?;
-        let expr = Box::new(cast(value, &ty, OnFault::Fail)?.expr);
-        Ok(Expr::InSubquery(InSubquery { expr, subquery: subquery(rows.plan), negated }))
+    /// LIKE with one pattern, or with `ANY`, `SOME` or `ALL` of a list.
+    fn like(&self, expr: &Sql, scope: Scope) -> Result<Option<(Expr, bool)>> {
+        let (Sql::Like { negated, any, expr: text, pattern, escape_char }
+        | Sql::ILike { negated, any, expr: text, pattern, escape_char }) = expr
+        else {
+            return Ok(None);
+        };
+        let (escape, ignores_case) =
+            (escape(escape_char.as_ref())?, matches!(expr, Sql::ILike { .. }));
+        let text = self.expression(text, scope)?;
+        let test = |text, pattern| Ok(predicate::like(text, pattern, escape, ignores_case)?.expr);
+        let quantifier = match &**pattern {
+            Sql::Function(call) => last_part(&call.name).to_lowercase(),
+            _ => String::new(),
+        };
+        let patterns = match &**pattern {
+            Sql::Tuple(patterns) if *any => patterns
+                .iter()
+                .map(|pattern| self.expression(pattern, scope))
+                .collect::<Result<_>>()?,
+            Sql::Function(call) if quantifier == "all" || quantifier == "some" => {
+                self.call(&quantifier, plain_arguments(call)?, scope)?.args
+            }
+            _ => return Ok(Some((test(text, self.expression(pattern, scope)?)?, *negated))),
+        };
+        let text = repeatable(text)?;
+        let tests = patterns.into_iter().map(|pattern| test(text.clone(), pattern));
+        let tests = tests.collect::<Result<Vec<_>>>()?.into_iter();
+        // NOT LIKE ANY is true if any pattern doesn't match, which is NOT (LIKE ALL).
+        let combine = if (quantifier == "all") != *negated { Expr::and } else { Expr::or };
+        Ok(tests.reduce(combine).map(|test| (test, *negated)))
     }
 }
 
 /// Finding an expression's span walks all of it, so that is only done for an error without one.
 fn locate(error: PlanError, expr: &Sql) -> PlanError {
     if error.span.is_some() { error } else { error.at(expr.span()) }
-}
-
-fn subquery(plan: LogicalPlan) -> Subquery {
-    Subquery {
-        outer_ref_columns: plan.all_out_ref_exprs(),
-        subquery: Arc::new(plan),
-        spans: Spans::new(),
-    }
 }
 
 fn binary(left: Typed, operator: &BinaryOperator, right: Typed) -> Result<Typed> {

@@ -2,15 +2,16 @@
 
 use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::utils::find_aggregate_exprs;
-use datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan};
+use datafusion::functions_aggregate::expr_fn::count;
+use datafusion::logical_expr::utils::{conjunction, find_aggregate_exprs};
+use datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan, lit};
 use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier, Spanned};
 use sqlparser::tokenizer::{Location, Span};
 
 use super::expression::{check_single_row, is_aggregate, is_window};
 use super::scope::{Named, Scope};
 use super::select::Clauses;
-use super::{PlanError, Planner, Result, projection};
+use super::{PlanError, Planner, Result, projection, refuse};
 
 const MOST_GROUPING_SETS: usize = 4096;
 
@@ -61,7 +62,13 @@ impl Planner<'_> {
                     [] => items.clone(),
                     [GroupByWithModifier::Rollup] => vec![ast::Expr::Rollup(singly())],
                     [GroupByWithModifier::Cube] => vec![ast::Expr::Cube(singly())],
-                    [GroupByWithModifier::GroupingSets(sets)] => vec![sets.clone()],
+                    [GroupByWithModifier::GroupingSets(sets)] => {
+                        for item in items {
+                            grouping
+                                .add_key(self.position_or_expression(item, outputs, scope)?.expr);
+                        }
+                        vec![sets.clone()]
+                    }
                     _ => return Err(PlanError::unsupported("This modifier of GROUP BY")),
                 }
             }
@@ -87,6 +94,11 @@ impl Planner<'_> {
             }
             sets = combined;
         }
+        let is_unused = |key: &usize| sets.iter().all(|set| !set.contains(key));
+        refuse([(
+            (0..grouping.keys.len()).any(|key| is_unused(&key)),
+            "A key that is in no grouping set",
+        )])?;
         grouping.sets = (sets.len() > 1).then_some(sets);
         Ok(grouping)
     }
@@ -97,7 +109,14 @@ impl Planner<'_> {
         input: LogicalPlan,
         grouping: Grouping,
         clauses: &mut Clauses,
+        scope: Scope,
     ) -> Result<LogicalPlan> {
+        if grouping.sets.is_some() {
+            // Spark gives no grand total for no rows.
+            clauses.having = conjunction(
+                clauses.having.take().into_iter().chain([count(lit(1_i64)).gt(lit(0_i64))]),
+            );
+        }
         let calls = find_aggregate_exprs(clauses.exprs().into_iter().map(|expr| &*expr));
         if calls.is_empty() && grouping.keys.is_empty() && clauses.having.is_none() {
             return Ok(input);
@@ -152,7 +171,11 @@ impl Planner<'_> {
         replace(clauses.exprs(), &results)?;
         let is_lost =
             |column: &_| ungrouped.has_column(column) && !plan.schema().has_column(column);
-        match clauses.exprs().into_iter().find_map(|expr| first_column(expr, is_lost)) {
+        match clauses
+            .exprs()
+            .into_iter()
+            .find_map(|expr| first_column(expr, scope.columns, is_lost))
+        {
             Some((name, span)) => Err(PlanError::new(format!(
                 "The column \"{name}\" must be in GROUP BY or inside an aggregate function."
             ))
@@ -218,6 +241,7 @@ pub(super) fn replace<'e>(
 /// The name and place, as the user wrote them, of the first column that `is_sought`.
 pub(super) fn first_column(
     expr: &Expr,
+    columns: &[Named],
     is_sought: impl Fn(&Column) -> bool,
 ) -> Option<(String, Span)> {
     let mut found = None;
@@ -228,8 +252,6 @@ pub(super) fn first_column(
     let column = search.ok().and(found)?;
     let location = |at: datafusion::common::Location| Location::new(at.line, at.column);
     let span = column.spans.first().map(|span| Span::new(location(span.start), location(span.end)));
-    let numbered =
-        column.name.rsplit_once('#').filter(|(_, number)| number.parse::<usize>().is_ok());
-    let name = numbered.map_or(column.name.as_str(), |(name, _)| name);
-    Some((name.to_owned(), span.unwrap_or(Span::empty())))
+    let named = columns.iter().find(|named| named.value.expr.column_refs().contains(&column));
+    Some((named.map_or(&column.name, |named| &named.name).clone(), span.unwrap_or(Span::empty())))
 }

@@ -14,6 +14,7 @@ mod naming;
 mod query;
 mod scope;
 mod select;
+mod subquery;
 mod window;
 
 use std::cell::Cell;

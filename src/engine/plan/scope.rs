@@ -129,7 +129,7 @@ impl<'s> Scope<'s> {
     }
 
     /// Makes `value` refer to this scope from inside a subquery.
-    fn as_outer(&self, value: Typed) -> Result<Typed> {
+    pub fn as_outer(&self, value: Typed) -> Result<Typed> {
         let expr = value.expr.transform_up(|expr| match (expr, self.schema) {
             (Expr::Column(column), Some(schema)) => {
                 let field = Arc::clone(schema.qualified_field_from_column(&column)?.1);

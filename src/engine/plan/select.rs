@@ -75,14 +75,14 @@ impl Planner<'_> {
                 self.sort_keys(order_by, &outputs, scope.with_aliases(&outputs, true))?;
         }
 
-        let plan = self.aggregate(plan, grouping, &mut clauses)?;
+        let plan = self.aggregate(plan, grouping, &mut clauses, scope)?;
         let plan = filter(plan, clauses.having.take())?;
         let plan = self.windows(plan, &mut clauses)?;
         let mut plan = filter(plan, clauses.qualify.take())?;
         if let Some(expansion) = clauses.expansion.take() {
             plan = expansion.apply(plan)?;
         }
-        self.finish(plan, clauses, select.distinct == Some(ast::Distinct::Distinct))
+        self.finish(plan, clauses, select.distinct == Some(ast::Distinct::Distinct), scope)
     }
 
     fn select_list(&self, items: &[SelectItem], scope: Scope) -> Result<Clauses> {
@@ -134,7 +134,13 @@ impl Planner<'_> {
     }
 
     /// The select list, DISTINCT and ORDER BY. A sort key may use columns that aren't selected.
-    fn finish(&self, plan: LogicalPlan, clauses: Clauses, is_distinct: bool) -> Result<Rows> {
+    fn finish(
+        &self,
+        plan: LogicalPlan,
+        clauses: Clauses,
+        is_distinct: bool,
+        scope: Scope,
+    ) -> Result<Rows> {
         let Clauses { outputs, mut order_by, .. } = clauses;
         let selected: Vec<_> = outputs.iter().map(|output| output.value.expr.clone()).collect();
         let mut rows = self
@@ -143,7 +149,8 @@ impl Planner<'_> {
         let computed: Vec<_> = selected.iter().cloned().zip(fields.iter().cloned()).collect();
         replace(order_by.iter_mut().map(|key| &mut key.expr), &computed)?;
         let is_unselected = |column: &_| plan.schema().has_column(column);
-        let unselected = order_by.iter().find_map(|key| first_column(&key.expr, is_unselected));
+        let unselected =
+            order_by.iter().find_map(|key| first_column(&key.expr, scope.columns, is_unselected));
         let input = match unselected {
             Some((name, span)) if is_distinct => {
                 let message = format!(

@@ -2,9 +2,9 @@
 
 use std::cmp::max;
 
-use datafusion::arrow::array::{Array, ArrayRef};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::arrow::compute::kernels::numeric;
-use datafusion::arrow::datatypes::{DataType, i256};
+use datafusion::arrow::datatypes::{DataType, Float32Type, Float64Type, i256};
 
 use super::calendar::{self, DAY};
 use super::cast::{OnFault, cast, convert};
@@ -92,14 +92,24 @@ impl Operation {
     fn with_arrow(self, operands: &[Operand]) -> Option<ArrayRef> {
         let [left, right] = operands else { return None };
         let is_integer = left.array.data_type().is_integer();
-        match self {
+        let result = match self {
             Add => numeric::add(left, right).ok(),
             Subtract => numeric::sub(left, right).ok(),
             Multiply => numeric::mul(left, right).ok(),
             IntegerDivide if is_integer => numeric::div(left, right).ok(),
             Remainder if is_integer => numeric::rem(left, right).ok(),
             _ => None,
-        }
+        }?;
+        let has_nan = match result.data_type() {
+            DataType::Float32 => {
+                result.as_primitive::<Float32Type>().values().iter().any(|x| x.is_nan())
+            }
+            DataType::Float64 => {
+                result.as_primitive::<Float64Type>().values().iter().any(|x| x.is_nan())
+            }
+            _ => false,
+        };
+        (!has_nan).then_some(result)
     }
 
     fn check_divisor(self, is_zero: bool) -> Result<(), Fault> {
@@ -306,9 +316,7 @@ pub(super) fn change_sign(name: &str, value: Typed, flips: fn(bool) -> bool) -> 
             Value::Integer(integer) if flips(integer < 0) => {
                 integer.checked_neg().ok_or_else(|| overflow(&ty))?.into()
             }
-            Value::Float(float) if flips(float.is_sign_negative()) && !float.is_nan() => {
-                Value::Float(-float)
-            }
+            Value::Float(float) if flips(float.is_sign_negative()) => Value::Float(-float),
             Value::Decimal(digits) if flips(digits < 0) => Value::Decimal(-digits),
             ref other => other.clone(),
         })

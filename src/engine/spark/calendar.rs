@@ -101,7 +101,9 @@ impl Zone {
     pub fn local(self, instant: i64) -> Result<i64, Fault> {
         let offset = match self {
             Self::Offset(offset) => offset,
-            Self::Region(zone) => offset_micros(&zone.offset_from_utc_datetime(&time(instant)?)),
+            Self::Region(zone) => {
+                offset_micros(&zone.offset_from_utc_datetime(&within_rules(time(instant)?)))
+            }
         };
         instant.checked_add(offset).ok_or_else(out_of_range)
     }
@@ -111,7 +113,7 @@ impl Zone {
         let offset = match self {
             Self::Offset(offset) => offset,
             Self::Region(zone) => {
-                let shown = time(local)?;
+                let shown = within_rules(time(local)?);
                 let day_before = shown.checked_sub_signed(TimeDelta::days(1)).unwrap_or(shown);
                 let offset = zone.offset_from_local_datetime(&shown).earliest();
                 offset_micros(&offset.unwrap_or_else(|| zone.offset_from_utc_datetime(&day_before)))
@@ -119,6 +121,16 @@ impl Zone {
         };
         local.checked_sub(offset).ok_or_else(out_of_range)
     }
+}
+
+/// The zone tables end with 2099. A later time has the rules of an earlier year with its calendar.
+fn within_rules(time: NaiveDateTime) -> NaiveDateTime {
+    const LAST_YEAR: i32 = 2099;
+    if time.year() <= LAST_YEAR {
+        return time;
+    }
+    let mut earlier = (LAST_YEAR - 28..=LAST_YEAR).filter_map(|year| time.with_year(year));
+    earlier.find(|earlier| earlier.weekday() == time.weekday()).unwrap_or(time)
 }
 
 fn offset_micros(offset: &impl Offset) -> i64 {

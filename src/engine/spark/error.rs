@@ -70,9 +70,7 @@ pub fn describe_error(error: &DataFusionError) -> String {
     };
     // DataFusion reports a subquery that it couldn't turn into a join by dumping its plan.
     if message.contains("Physical plan does not support logical expression") {
-        return "A subquery in this position, or correlated in this way, is not supported. \
-                Write it as a join."
-            .to_owned();
+        return "A subquery in this position is not supported. Write it as a join.".to_owned();
     }
     let mut characters = message.lines().next().unwrap_or_default().trim().chars();
     let mut sentence: String =

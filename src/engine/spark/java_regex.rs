@@ -1,57 +1,105 @@
-//! Java's regular expressions on the `regex` crate, which spells some things differently.
+//! Java's regular expressions on the `fancy-regex` crate, which spells some things differently.
 
-use regex::{Captures, Regex};
+use std::ops::Range;
+
+use fancy_regex::{Captures, Regex};
 
 use super::cast::print::excerpt;
 use super::value::Fault;
 
-/// Compiles a Java pattern. Look-around, back references and possessive quantifiers are refused.
-pub fn compile(pattern: &str) -> Result<Regex, Fault> {
-    let invalid = |reason: &str| {
-        format!("The regular expression '{}' can't be used: {reason}.", excerpt(pattern))
-    };
-    Regex::new(&translate(pattern).map_err(invalid)?).map_err(|error| {
-        let error = error.to_string();
-        let reason = error.lines().last().unwrap_or_default();
-        invalid(reason.trim_start_matches("error: ").trim_end_matches('.'))
-    })
+const LINE_ENDS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+const LINE_END_CLASS: &str = r"\n\r\x{85}\x{2028}\x{2029}";
+
+#[derive(Clone)]
+pub struct JavaRegex {
+    plain: Regex,
+    /// Java's `$` also matches before a last line break. That takes the slower, backtracking
+    /// engine, so this form is only used on text that ends in one.
+    before_line_end: Option<Regex>,
 }
 
-fn translate(pattern: &str) -> Result<String, &'static str> {
-    let dot_matches_all = pattern
-        .split("(?")
-        .skip(1)
-        .any(|flags| flags.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 's'));
-    let mut translated = String::new();
-    let (mut rest, mut class_depth, mut follows_quantifier) = (pattern.chars(), 0, false);
+impl JavaRegex {
+    pub fn compile(pattern: &str) -> Result<Self, Fault> {
+        let invalid = |reason: &str| {
+            let reason = reason.lines().last().unwrap_or_default().trim_end_matches('.');
+            format!("The regular expression '{}' is not valid: {reason}.", excerpt(pattern))
+        };
+        let compile = |end: &str| {
+            let translated = translate(pattern, end).map_err(invalid)?;
+            Regex::new(&translated).map_err(|error| invalid(&error.to_string()))
+        };
+        let end = format!(r"(?=\r\n\z|(?<!\r)\n\z|[{LINE_END_CLASS}&&[^\n]]?\z)");
+        let has_end = pattern.contains('$') && !has_flag(pattern, 'm');
+        Ok(Self {
+            plain: compile("$")?,
+            before_line_end: has_end.then(|| compile(&end)).transpose()?,
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.plain.as_str().is_empty()
+    }
+
+    pub fn is_match(&self, text: &str) -> Result<bool, Fault> {
+        self.for_text(text).is_match(text).map_err(gave_up)
+    }
+
+    /// The matches in `text`. Unlike the crate, Java finds an empty match right after another.
+    pub fn matches<'t>(&self, text: &'t str) -> impl Iterator<Item = Result<Match<'t>, Fault>> {
+        let mut next_start = Some(0);
+        std::iter::from_fn(move || {
+            let found = self.for_text(text).captures_from_pos(text, next_start.take()?);
+            Some(found.transpose()?.map_err(gave_up).map(|groups| {
+                let Range { start, end } = groups.get(0).map(|all| all.range()).unwrap_or_default();
+                let following = text.get(end..).and_then(|rest| rest.chars().next());
+                next_start =
+                    if start < end { Some(end) } else { following.map(|it| end + it.len_utf8()) };
+                Match { start, end, groups }
+            }))
+        })
+    }
+
+    fn for_text(&self, text: &str) -> &Regex {
+        self.before_line_end.as_ref().filter(|_| text.ends_with(LINE_ENDS)).unwrap_or(&self.plain)
+    }
+}
+
+fn gave_up(error: fancy_regex::Error) -> Fault {
+    format!("The regular expression is too costly for this text. {error}.")
+}
+
+fn has_flag(pattern: &str, flag: char) -> bool {
+    let mut groups = pattern.split("(?").skip(1);
+    groups.any(|flags| flags.chars().take_while(char::is_ascii_alphabetic).any(|it| it == flag))
+}
+
+/// The pattern in the crate's syntax, with `end` in the place of `$`.
+fn translate(pattern: &str, end: &str) -> Result<String, &'static str> {
+    let dot_matches_all = has_flag(pattern, 's');
+    let (mut translated, mut rest, mut class_depth) = (String::new(), pattern.chars(), 0);
     while let Some(character) = rest.next() {
-        let mut is_quantifier = false;
-        match character {
-            '\\' => {
+        match (character, class_depth) {
+            ('\\', _) => {
                 let (escape, after) = translate_escape(rest.as_str())?;
                 translated.push_str(&escape);
                 rest = after.chars();
             }
-            '.' if class_depth == 0 && !dot_matches_all => {
-                translated.push_str(r"[^\n\r\x85\u2028\u2029]");
-            }
-            '+' if follows_quantifier => return Err("possessive quantifiers are not supported"),
-            '~' => translated.push_str(r"\~"),
-            // Java has no [:name:] classes, so there a colon is only a colon.
-            ':' if class_depth > 0 => translated.push_str(r"\:"),
-            _ => {
-                match character {
-                    '[' => class_depth += 1,
-                    ']' if class_depth > 0 => class_depth -= 1,
-                    '*' | '+' | '?' | '}' => is_quantifier = class_depth == 0,
-                    _ => {}
-                }
+            ('.', 0) if !dot_matches_all => translated.push_str(&format!("[^{LINE_END_CLASS}]")),
+            ('$', 0) => translated.push_str(end),
+            // In a class, Java has neither the operator ~~ nor names such as [:alpha:].
+            ('~' | ':', 1..) => translated.push_str(&literal(character)),
+            ('[', _) | (']', 1..) => {
+                class_depth += if character == '[' { 1 } else { -1 };
                 translated.push(character);
             }
+            _ => translated.push(character),
         }
-        follows_quantifier = is_quantifier;
     }
     Ok(translated)
+}
+
+fn literal(character: char) -> String {
+    format!("\\x{{{:x}}}", u32::from(character))
 }
 
 /// Translates the escape whose backslash came before `text`, and returns what follows it.
@@ -73,11 +121,14 @@ fn translate_escape(text: &str) -> Result<(String, &str), &'static str> {
         ('p' | 'P' | 'x', Some((name, rest))) => (format!("\\{letter}{{{name}}}"), rest),
         ('Q', _) => {
             let (quoted, rest) = rest.split_once(r"\E").unwrap_or((rest, ""));
-            (regex::escape(quoted), rest)
+            (quoted.chars().map(literal).collect(), rest)
         }
-        ('v', _) => (r"[\n\x0B\f\r\x85\u2028\u2029]".to_owned(), rest),
+        ('v', _) => (format!(r"[{LINE_END_CLASS}\x0B\x0C]"), rest),
+        ('h', _) => (r"[\t\x{180e}\p{Zs}]".to_owned(), rest),
+        ('R', _) => (format!(r"(?:\r\n|[{LINE_END_CLASS}\x0B\x0C])"), rest),
+        ('H' | 'V' | '0' | 'G' | 'K', _) => return Err("it has an escape that is not supported"),
         _ if letter.is_ascii_alphanumeric() => (format!("\\{letter}"), rest),
-        _ => (format!("\\x{{{:x}}}", u32::from(letter)), rest),
+        _ => (literal(letter), rest),
     })
 }
 
@@ -86,60 +137,50 @@ const POSIX_CLASSES: [&str; 13] = [
     "Space", "Upper", "XDigit",
 ];
 
-/// Calls `visit` with each match. Unlike the crate, Java finds an empty match right after another.
-pub fn for_each_match<'t>(
-    regex: &Regex,
-    text: &'t str,
-    mut visit: impl FnMut(&Captures<'t>) -> Result<(), Fault>,
-) -> Result<(), Fault> {
-    let mut start = 0;
-    while let Some(captures) = regex.captures_at(text, start) {
-        visit(&captures)?;
-        let found = captures.get_match();
-        start = found.end();
-        if found.is_empty() {
-            match text.get(start..).and_then(|rest| rest.chars().next()) {
-                Some(next) => start += next.len_utf8(),
-                None => break,
-            }
-        }
+/// Where a match is, in bytes, and its groups.
+pub struct Match<'t> {
+    pub start: usize,
+    pub end: usize,
+    groups: Captures<'t>,
+}
+
+impl<'t> Match<'t> {
+    /// The text of a group; one that took no part in the match is empty.
+    pub fn group(&self, index: i64) -> Result<&'t str, Fault> {
+        let known = usize::try_from(index).ok().filter(|index| *index < self.groups.len());
+        let known = known.ok_or_else(|| format!("The regular expression has no group {index}."))?;
+        Ok(self.groups.get(known).map_or("", |found| found.as_str()))
     }
-    Ok(())
-}
 
-/// The text of a group; one that took no part in the match is empty.
-pub fn group<'t>(captures: &Captures<'t>, index: i64) -> Result<&'t str, Fault> {
-    let known = usize::try_from(index).ok().filter(|index| *index < captures.len());
-    let known = known.ok_or_else(|| format!("The regular expression has no group {index}."))?;
-    Ok(captures.get(known).map_or("", |found| found.as_str()))
-}
-
-/// Appends a replacement, in which `$1` is a group and a backslash quotes the next character.
-pub fn expand(replacement: &str, captures: &Captures, out: &mut String) -> Result<(), Fault> {
-    let invalid = || {
-        format!(
-            "The replacement '{}' has a stray $ or backslash. Put a backslash before it.",
-            excerpt(replacement)
-        )
-    };
-    let mut characters = replacement.chars().peekable();
-    while let Some(character) = characters.next() {
-        match character {
-            '\\' => out.push(characters.next().ok_or_else(invalid)?),
-            '$' => {
-                let digit = |next: &char| next.to_digit(10).map(i64::from);
-                let mut index = characters.next().as_ref().and_then(digit).ok_or_else(invalid)?;
-                // Further digits count for as long as they name a group.
-                while let Some(longer) = characters.peek().and_then(digit).map(|d| index * 10 + d)
-                    && longer < captures.len() as i64
-                {
-                    index = longer;
-                    characters.next();
+    /// Appends a replacement, in which `$1` is a group and a backslash quotes the next character.
+    pub fn expand(&self, replacement: &str, out: &mut String) -> Result<(), Fault> {
+        let invalid = || {
+            format!(
+                "The replacement '{}' has a stray $ or backslash. Put a backslash before it.",
+                excerpt(replacement)
+            )
+        };
+        let mut characters = replacement.chars().peekable();
+        while let Some(character) = characters.next() {
+            match character {
+                '\\' => out.push(characters.next().ok_or_else(invalid)?),
+                '$' => {
+                    let digit = |next: &char| next.to_digit(10).map(i64::from);
+                    let mut index =
+                        characters.next().as_ref().and_then(digit).ok_or_else(invalid)?;
+                    // Further digits count for as long as they name a group.
+                    while let Some(longer) =
+                        characters.peek().and_then(digit).map(|d| index * 10 + d)
+                        && longer < self.groups.len() as i64
+                    {
+                        index = longer;
+                        characters.next();
+                    }
+                    out.push_str(self.group(index)?);
                 }
-                out.push_str(group(captures, index)?);
+                _ => out.push(character),
             }
-            _ => out.push(character),
         }
+        Ok(())
     }
-    Ok(())
 }

@@ -8,7 +8,7 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::error::{DataFusionError, Result as RunResult};
 use datafusion::logical_expr::{
-    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+    ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
 use super::Typed;
@@ -105,9 +105,9 @@ impl Kernel {
     }
 }
 
-/// Whether `expr` itself is a call that may fail on some values.
-pub fn may_fail(expr: &Expr) -> bool {
-    matches!(expr, Expr::ScalarFunction(call) if call.func.inner().downcast_ref::<Function>().is_some())
+/// Whether `function` is one of ours, any of which may fail on some values.
+pub fn is_kernel(function: &ScalarUDF) -> bool {
+    function.inner().downcast_ref::<Function>().is_some()
 }
 
 pub type RowFunction = dyn for<'a> Fn(&Row<'a>) -> Outcome<'a> + Send + Sync;

@@ -17,6 +17,7 @@ mod java_regex;
 mod kernel;
 pub(super) mod literal;
 pub(super) mod predicate;
+mod rules;
 mod typed;
 mod value;
 
@@ -50,5 +51,7 @@ pub fn session_state(
         .with_aggregate_functions(SessionStateDefaults::default_aggregate_functions())
         .with_window_functions(SessionStateDefaults::default_window_functions())
         .with_expr_planners(SessionStateDefaults::default_expr_planners())
+        .with_analyzer_rule(Arc::new(rules::SubqueriesToJoins))
+        .with_physical_optimizer_rule(Arc::new(rules::FilterInOrder))
         .build())
 }

@@ -5,16 +5,16 @@ use std::collections::HashSet;
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::expr::{Case, Like};
+use datafusion::logical_expr::expr::{Case, Exists, InSubquery, Like};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
-use datafusion::logical_expr::{Expr, Operator, binary_expr, when};
+use datafusion::logical_expr::{BinaryExpr, Expr, Operator, binary_expr, when};
 
 use super::Typed;
 use super::cast::{OnFault, cast};
 use super::coercion::{common_type, unify};
-use super::data_type::{is_text, type_name};
+use super::data_type::{is_text, struct_of, type_name};
 use super::error::{PlanError, Result};
-use super::kernel::{Kernel, may_fail};
+use super::kernel::{Kernel, is_kernel};
 
 /// `=`, `<`, `<=>` and their kin.
 pub fn compare(left: Typed, operator: Operator, right: Typed) -> Result<Typed> {
@@ -30,6 +30,13 @@ pub fn comparison_type(left: &DataType, right: &DataType) -> Result<DataType> {
     let ty = match (left, right) {
         (DataType::Null, DataType::Null) => Some(DataType::Boolean),
         (DataType::Map(..), _) => None,
+        (DataType::Struct(left), DataType::Struct(right)) if left.len() == right.len() => {
+            // Fields are compared by position, whatever their names.
+            let fields = left.iter().zip(right).map(|(left, right)| {
+                Ok((left.name().clone(), comparison_type(left.data_type(), right.data_type())?))
+            });
+            Some(struct_of(fields.collect::<Result<Vec<_>>>()?))
+        }
         // Spark refuses these in ANSI mode, but SQL written for other engines is full of them.
         (DataType::Boolean, number) | (number, DataType::Boolean) if number.is_integer() => {
             Some(number.clone())
@@ -50,11 +57,16 @@ fn as_flag(value: Typed, other: &DataType) -> Typed {
 }
 
 pub fn in_list(value: Typed, list: Vec<Typed>) -> Result<Typed> {
-    let mut all: Vec<_> = list.into_iter().map(|item| as_flag(item, &value.ty)).collect();
-    all.push(value);
-    let mut all: Vec<_> = unify(all, "The values of IN")?.0.into_iter().map(|v| v.expr).collect();
-    let value = all.pop().unwrap_or_default();
-    Ok(Typed::boolean(value.in_list(all, false)))
+    let list: Vec<_> = list.into_iter().map(|item| as_flag(item, &value.ty)).collect();
+    let ty = list.iter().try_fold(value.ty.clone(), |ty, item| comparison_type(&ty, &item.ty))?;
+    let member = |value| -> Result<Expr> {
+        let value = cast(value, &ty, OnFault::Fail)?;
+        // DataFusion's list tells -0.0 from 0.0, and adding zero makes them one.
+        let zero = || Typed::literal(0.0_f32).arrow_cast(&ty).expr;
+        Ok(if ty.is_floating() { value.expr + zero() } else { value.expr })
+    };
+    let list = list.into_iter().map(member).collect::<Result<_>>()?;
+    Ok(Typed::boolean(member(value)?.in_list(list, false)))
 }
 
 /// `LIKE` and `ILIKE`.
@@ -102,6 +114,25 @@ pub fn case(branches: Vec<(Expr, Typed)>, otherwise: Typed) -> Result<Typed> {
     Ok(Typed { expr: Expr::Case(Case::new(None, branches, results.next())), ty })
 }
 
+/// `NOT`, which Spark moves inward. That matters to IN with a subquery: only NOT IN heeds NULLs.
+pub fn not(mut test: Expr) -> Expr {
+    let has_subquery = test.exists(|expr| Ok(matches!(expr, Expr::InSubquery(_)))).unwrap_or(false);
+    match test {
+        Expr::InSubquery(InSubquery { ref mut negated, .. })
+        | Expr::Exists(Exists { ref mut negated, .. }) => {
+            *negated = !*negated;
+            test
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) if has_subquery => {
+            not(*left).or(not(*right))
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) if has_subquery => {
+            not(*left).and(not(*right))
+        }
+        _ => Expr::Not(Box::new(test)),
+    }
+}
+
 /// `AND`, such that `b <> 0 AND a / b > 1` never divides by zero.
 pub fn and(left: Expr, right: Expr) -> Result<Expr> {
     let right = guard(right, &split_conjunction(&left), Expr::is_not_false)?;
@@ -126,7 +157,8 @@ pub(super) fn guard(expr: Expr, tests: &[&Expr], is_open: fn(Expr) -> Expr) -> R
         if matches!(expr, Expr::AggregateFunction(_) | Expr::WindowFunction(_)) {
             return Ok(Transformed::new(expr, false, TreeNodeRecursion::Jump));
         }
-        if !may_fail(&expr) || !expr.any_column_refs() {
+        let may_fail = matches!(&expr, Expr::ScalarFunction(call) if is_kernel(&call.func));
+        if !may_fail || !expr.any_column_refs() {
             return Ok(Transformed::no(expr));
         }
         let own = tables(&expr);

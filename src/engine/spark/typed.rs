@@ -14,6 +14,7 @@ use datafusion::physical_expr::create_physical_expr;
 
 use super::data_type::canonical;
 use super::error::Result;
+use super::kernel::Kernel;
 
 /// An expression with its exact Arrow type, so that building on it needs no schema.
 #[derive(Debug, Clone, PartialEq)]
@@ -70,6 +71,14 @@ impl Typed {
             return self;
         }
         Self { expr: cast(self.expr, to.clone()), ty: to.clone() }
+    }
+
+    /// The same value, in a column that DataFusion allows to be NULL.
+    pub fn nullable(self) -> Self {
+        let ty = self.ty.clone();
+        Kernel::new("nullable", vec![self], ty).columns(|operands, _| {
+            Ok(Arc::clone(&operands.first().ok_or("A value is missing.")?.array))
+        })
     }
 
     /// The value, if it is the same for every row and can be computed.

@@ -212,8 +212,12 @@ pub fn build(values: Vec<Value>, ty: &DataType) -> Result<ArrayRef, Fault> {
             let interval = |days| IntervalDayTime::new(days, 0);
             Arc::new(days.as_primitive::<Int32Type>().unary::<_, IntervalDayTimeType>(interval))
         }
-        DataType::Float32 => Arc::new(collect!(Float32Array, Value::Float(value) => *value as f32)),
-        DataType::Float64 => Arc::new(collect!(Float64Array, Value::Float(value) => *value)),
+        DataType::Float32 => {
+            Arc::new(collect!(Float32Array, Value::Float(value) => one_nan(*value) as f32))
+        }
+        DataType::Float64 => {
+            Arc::new(collect!(Float64Array, Value::Float(value) => one_nan(*value)))
+        }
         DataType::Decimal128(..) => Arc::new(
             collect!(Decimal128Array, Value::Decimal(value) => *value).with_data_type(ty.clone()),
         ),
@@ -230,6 +234,11 @@ pub fn build(values: Vec<Value>, ty: &DataType) -> Result<ArrayRef, Fault> {
         DataType::List(_) | DataType::Map(..) | DataType::Struct(_) => nested(values, ty)?,
         other => return Err(unsupported(other)),
     })
+}
+
+/// Processors give NaN a sign, and Arrow sorts a negative NaN first, apart from the other.
+pub fn one_nan(float: f64) -> f64 {
+    if float.is_nan() { f64::NAN } else { float }
 }
 
 fn integers<T>(values: &[Value], ty: &DataType) -> Result<ArrayRef, Fault>

@@ -19,9 +19,7 @@ pub fn float<T: FromStr>(text: &str) -> Option<T> {
     let bare = text.strip_suffix(['d', 'D', 'f', 'F']);
     let bare =
         bare.filter(|bare| bare.ends_with(|last: char| last.is_ascii_digit() || last == '.'));
-    let text = bare.unwrap_or(text);
-    // A sign would make a second kind of NaN, which sorts first.
-    if text == "-NaN" { "NaN" } else { text }.parse().ok()
+    bare.unwrap_or(text).parse().ok()
 }
 
 /// Reads `yyyy[-m[-d]]` as days. After a whole date, anything may follow a space or a `T`.

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::array::AsArray;
+use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::datatypes::{DataType, Float64Type, Int64Type};
 use datafusion::functions_aggregate::{
     array_agg, average, bool_and_or, correlation, count, covariance, first_last, grouping, min_max,
     stddev, sum, variance,
@@ -14,14 +16,14 @@ use datafusion::logical_expr::{AggregateUDF, Expr, SortExpr};
 use super::Param::*;
 use super::array::sorted;
 use super::map::make_struct;
-use super::{Call, Function, MANY, window};
+use super::{Call, Function, MANY, sliding, window};
 use crate::engine::spark::arithmetic::{Operation, as_number};
 use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::data_type::array_of;
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::kernel::{Kernel, Outcome, Row};
 use crate::engine::spark::predicate::guard;
-use crate::engine::spark::value::{Value, overflow};
+use crate::engine::spark::value::{Value, one_nan, overflow};
 use crate::engine::spark::{Typed, decimal};
 
 macro_rules! on_doubles {
@@ -40,8 +42,7 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     Function::planned("sum", 1..=1, sum),
     Function::planned("avg mean", 1..=1, average),
-    Function::planned("min", 1..=1, |call| call.aggregate(min_max::min_udaf())),
-    Function::planned("max", 1..=1, |call| call.aggregate(min_max::max_udaf())),
+    Function::planned("min max", 1..=1, extreme),
     Function::planned("min_by max_by", 2..=2, |call| {
         let (key, value) = (call.arg(1).expr, call.arg(0));
         let order = key.clone().sort(call.name == "min_by", false);
@@ -72,6 +73,20 @@ pub const FUNCTIONS: &[Function] = &[
         percentile(call.with_args([value, Typed::literal(0.5)]))
     }),
     Function::planned("percentile", 2..=2, percentile),
+    Function::planned("string_agg listagg", 1..=2, |call| {
+        let call = call.taking(&[Text])?;
+        let separator = if call.args.len() == 2 {
+            call.constant(1, Typed::constant_text)?
+        } else {
+            String::new()
+        };
+        let value = call.arg(0);
+        let args = vec![collect(call.with_args([value]))?, Typed::literal(separator.as_str())];
+        Ok(Kernel::new("string_agg", args, DataType::Utf8).rows(|row| {
+            let texts: Vec<_> = row.items(0).iter().filter_map(Value::as_text).collect();
+            Ok((!texts.is_empty()).then_some(texts.join(row.text(1)?)).into())
+        }))
+    }),
     Function::planned("grouping", 1..=1, |call| {
         cast(call.aggregate(grouping::grouping_udaf())?, &DataType::Int8, OnFault::Fail)
     }),
@@ -105,6 +120,13 @@ impl Call {
                 function, args, distinct, filter, order_by, nulls,
             ))
         } else if order_by.is_empty() {
+            let slides =
+                modifiers.over.as_ref().is_some_and(|over| !over.frame.start_bound.is_unbounded());
+            let is_inexact = fields.iter().any(|field| field.data_type().is_floating());
+            let cannot_subtract =
+                ty == DataType::Boolean || (is_inexact && function.name() != "count");
+            let function =
+                if slides && cannot_subtract { sliding::recomputed(function) } else { function };
             window::over(function.into(), args, modifiers)?
         } else {
             return Err(PlanError::unsupported(format!("{} over a window", self.name)));
@@ -129,6 +151,28 @@ fn count(call: Call) -> Result<Typed> {
     call.aggregate(count::count_udaf())
 }
 
+/// DataFusion mishandles NaN and infinity in groups, so floats are compared as integers.
+fn extreme(call: Call) -> Result<Typed> {
+    let function = if call.name == "min" { min_max::min_udaf() } else { min_max::max_udaf() };
+    let value = call.arg(0);
+    if !value.ty.is_floating() {
+        return call.aggregate(function);
+    }
+    // Flipping all but the sign of a negative float's bits puts them in order, and undoes itself.
+    let flip = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
+    let ty = value.ty.clone();
+    let ordered =
+        Kernel::new("ordered_bits", vec![value.arrow_cast(&DataType::Float64)], DataType::Int64);
+    let ordered = ordered.columns(move |operands, _| {
+        let floats =
+            operands.first().and_then(|operand| operand.array.as_primitive_opt::<Float64Type>());
+        let bits = |float| flip(one_nan(float).to_bits() as i64);
+        Ok(Arc::new(floats.ok_or("A double is missing.")?.unary::<_, Int64Type>(bits)))
+    });
+    Ok(Kernel::new("from_ordered_bits", vec![call.with_args([ordered]).aggregate(function)?], ty)
+        .rows(move |row| Ok(f64::from_bits(flip(row.integer(0)?) as u64).into())))
+}
+
 /// DataFusion's sums wrap around, so each is taken in a type too wide for that, then narrowed.
 fn sum(call: Call) -> Result<Typed> {
     let value = as_number(call.arg(0), &call.name)?;
@@ -148,10 +192,9 @@ fn sum(call: Call) -> Result<Typed> {
         return Ok(total);
     }
     Ok(Kernel::new("checked_sum", vec![total], ty.clone()).columns(move |operands, _| {
-        let strict = datafusion::arrow::compute::CastOptions { safe: false, ..Default::default() };
+        let strict = CastOptions { safe: false, ..Default::default() };
         let total = &operands.first().ok_or_else(|| overflow(&ty))?.array;
-        datafusion::arrow::compute::cast_with_options(total, &ty, &strict)
-            .map_err(|_| overflow(&ty))
+        cast_with_options(total, &ty, &strict).map_err(|_| overflow(&ty))
     }))
 }
 

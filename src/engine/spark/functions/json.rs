@@ -1,29 +1,16 @@
-//! Nested values as JSON text, and parts of JSON text.
+//! Nested values as JSON text.
 
 use datafusion::arrow::datatypes::DataType;
-use serde_json::Value as Json;
 
-use super::Param::*;
 use super::{Call, Function};
 use crate::engine::spark::Typed;
-use crate::engine::spark::calendar;
-use crate::engine::spark::cast::print::{excerpt, to_text};
+use crate::engine::spark::cast::print::to_text;
 use crate::engine::spark::data_type::{map_parts, type_name};
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::value::{Fault, Value, reader};
+use crate::engine::spark::{calendar, decimal};
 
-pub const FUNCTIONS: &[Function] = &[
-    Function::planned("to_json", 1..=2, to_json),
-    Function::planned("get_json_object", 2..=2, |call| {
-        let call = call.taking(&[Text])?;
-        let path = call.pattern(1, compile_path)?;
-        Ok(call.kernel(DataType::Utf8).rows(move |row| {
-            let (json, path) = (serde_json::from_str::<Json>(row.text(0)?).ok(), path.of(row)?);
-            let found = json.as_ref().zip(path.as_ref().as_ref());
-            found.and_then(|(json, path)| follow(json, path)).map_or(Ok(Value::Null), json_text)
-        }))
-    }),
-];
+pub const FUNCTIONS: &[Function] = &[Function::planned("to_json", 1..=2, to_json)];
 
 fn to_json(call: Call) -> Result<Typed> {
     let ty = call.type_of(0);
@@ -65,6 +52,18 @@ impl Writer {
             }
             (Value::Integer(_), _) if !ty.is_integer() => self.write_text(&to_text(value, ty)?),
             (Value::Float(float), _) if !float.is_finite() => self.write_text(&to_text(value, ty)?),
+            (Value::Decimal(digits), DataType::Decimal128(_, scale)) => {
+                self.json.push_str(&match (
+                    digits.unsigned_abs().to_string().len() as i32,
+                    i32::from(*scale),
+                ) {
+                    // Java writes a decimal below a millionth with an exponent.
+                    (length, scale) if scale - length >= 6 => {
+                        format!("{}E{}", decimal::print(*digits, length - 1), length - 1 - scale)
+                    }
+                    (_, scale) => decimal::print(*digits, scale),
+                });
+            }
             (Value::Bytes(_), _) => {
                 return Err(format!("to_json of {} is not supported.", type_name(ty)));
             }
@@ -130,54 +129,8 @@ impl Writer {
     }
 }
 
-#[derive(Clone)]
-enum Step {
-    Member(String),
-    Element(usize),
-}
-
-/// Reads a path such as `$.a[0]['b c']`. One that is malformed matches nothing.
-fn compile_path(path: &str) -> Result<Option<Vec<Step>>, Fault> {
-    if path.contains('*') || path.contains("..") {
-        return Err(format!("Wildcards in the JSON path '{}' are not supported.", excerpt(path)));
-    }
-    let steps = || {
-        let (mut rest, mut steps) = (path.strip_prefix('$')?, Vec::new());
-        while !rest.is_empty() {
-            let (step, after) = if let Some(member) = rest.strip_prefix('.') {
-                let (name, after) =
-                    member.split_at(member.find(['.', '[']).unwrap_or(member.len()));
-                (Step::Member(name.to_owned()), after)
-            } else if let Some(quoted) = rest.strip_prefix("['") {
-                let (name, after) = quoted.split_once("']")?;
-                (Step::Member(name.to_owned()), after)
-            } else {
-                let (index, after) = rest.strip_prefix('[')?.split_once(']')?;
-                (Step::Element(index.parse().ok()?), after)
-            };
-            steps.push(step);
-            rest = after;
-        }
-        Some(steps)
-    };
-    Ok(steps())
-}
-
-fn follow<'a>(json: &'a Json, path: &[Step]) -> Option<&'a Json> {
-    let found = path.iter().try_fold(json, |json, step| match step {
-        Step::Member(name) => json.get(name),
-        Step::Element(index) => json.get(index),
-    });
-    found.filter(|found| !found.is_null() || !matches!(path.last(), Some(Step::Member(_))))
-}
-
-/// A string without its quotes, or anything else as JSON.
-fn json_text(json: &Json) -> Result<Value<'static>, Fault> {
-    Ok(Value::from(match json {
-        Json::String(text) => text.clone(),
-        Json::Number(number) if number.is_f64() => {
-            to_text(&number.as_f64().into(), &DataType::Float64)?
-        }
-        other => other.to_string(),
-    }))
+pub(super) fn quoted(text: &str) -> String {
+    let mut writer = Writer { json: String::new(), keeps_nulls: false };
+    writer.write_text(text);
+    writer.json
 }

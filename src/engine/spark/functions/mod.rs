@@ -9,10 +9,12 @@ mod date_text;
 pub mod generator;
 mod hash;
 mod json;
+mod json_read;
 pub mod map;
 mod math;
 mod pattern;
 mod rounding;
+mod sliding;
 mod text;
 mod window;
 
@@ -24,7 +26,7 @@ use super::Typed;
 use super::error::{PlanError, Result};
 use super::kernel::{Outcome, Row};
 
-const FAMILIES: [(Kind, &[Function]); 13] = [
+const FAMILIES: [(Kind, &[Function]); 14] = [
     (Kind::Scalar, conditional::FUNCTIONS),
     (Kind::Scalar, text::FUNCTIONS),
     (Kind::Scalar, pattern::FUNCTIONS),
@@ -36,6 +38,7 @@ const FAMILIES: [(Kind, &[Function]); 13] = [
     (Kind::Scalar, array::FUNCTIONS),
     (Kind::Scalar, map::FUNCTIONS),
     (Kind::Scalar, json::FUNCTIONS),
+    (Kind::Scalar, json_read::FUNCTIONS),
     (Kind::Aggregate, aggregate::FUNCTIONS),
     (Kind::Window, window::FUNCTIONS),
 ];

@@ -1,12 +1,10 @@
 //! Functions that match text against a regular expression or a LIKE pattern.
 
-use regex::Regex;
-
 use super::Param::{self, *};
 use super::text::split_at;
 use super::{Call, Function};
 use crate::engine::spark::error::Result;
-use crate::engine::spark::java_regex::{self, expand, for_each_match, group};
+use crate::engine::spark::java_regex::JavaRegex;
 use crate::engine::spark::kernel::{Outcome, Row};
 use crate::engine::spark::value::Value;
 use crate::engine::spark::{Typed, predicate};
@@ -16,12 +14,14 @@ pub const FUNCTIONS: &[Function] = &[
         predicate::like(call.arg(0), call.arg(1), '\\', call.name == "ilike")
     }),
     Function::planned("rlike regexp regexp_like", 2..=2, |call| {
-        matching(call, &[Text], Boolean, |regex, row| Ok(regex.is_match(row.text(0)?).into()))
+        matching(call, &[Text], Boolean, |regex, row| Ok(regex.is_match(row.text(0)?)?.into()))
     }),
     Function::planned("regexp_extract", 2..=3, |call| {
-        matching(call, &[Text, Text, Int], Text, |regex, row| match regex.captures(row.text(0)?) {
-            Some(captures) => Ok(group(&captures, row.integer_or(2, 1))?.into()),
-            None => Ok("".into()),
+        matching(call, &[Text, Text, Int], Text, |regex, row| {
+            match regex.matches(row.text(0)?).next() {
+                Some(found) => Ok(found?.group(row.integer_or(2, 1))?.into()),
+                None => Ok("".into()),
+            }
         })
     }),
     Function::planned("regexp_extract_all", 2..=3, |call| {
@@ -36,8 +36,9 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     Function::planned("regexp_substr", 2..=2, |call| {
         matching(call, &[Text], Text, |regex, row| {
-            let found = regex.find(row.text(0)?).filter(|found| !found.is_empty());
-            Ok(found.map(|found| found.as_str()).into())
+            let found =
+                regex.matches(row.text(0)?).next().map(|found| found?.group(0)).transpose()?;
+            Ok(found.filter(|found| !found.is_empty()).into())
         })
     }),
     Function::planned("regexp_replace", 3..=4, |call| {
@@ -51,20 +52,19 @@ fn matching(
     call: Call,
     params: &[Param],
     returns: Param,
-    compute: for<'a> fn(&Regex, &Row<'a>) -> Outcome<'a>,
+    compute: for<'a> fn(&JavaRegex, &Row<'a>) -> Outcome<'a>,
 ) -> Result<Typed> {
     let call = call.taking(params)?;
-    let regex = call.pattern(1, java_regex::compile)?;
+    let regex = call.pattern(1, JavaRegex::compile)?;
     Ok(call.kernel(returns.data_type()).rows(move |row| compute(regex.of(row)?.as_ref(), row)))
 }
 
-fn extract_all<'a>(regex: &Regex, text: &'a str, index: i64) -> Outcome<'a> {
-    let mut groups = Vec::new();
-    for_each_match(regex, text, |captures| group(captures, index).map(|text| groups.push(text)))?;
-    Ok(Value::list(groups))
+fn extract_all<'a>(regex: &JavaRegex, text: &'a str, index: i64) -> Outcome<'a> {
+    let groups = regex.matches(text).map(|found| found?.group(index));
+    Ok(Value::list(groups.collect::<Result<Vec<_>, _>>()?))
 }
 
-fn replace<'a>(regex: &Regex, row: &Row<'a>) -> Outcome<'a> {
+fn replace<'a>(regex: &JavaRegex, row: &Row<'a>) -> Outcome<'a> {
     let (replacement, position) = (row.text(2)?, row.integer_or(3, 1));
     if position < 1 {
         return Err("The position in regexp_replace must be 1 or more.".to_owned());
@@ -72,30 +72,29 @@ fn replace<'a>(regex: &Regex, row: &Row<'a>) -> Outcome<'a> {
     let (head, text) = split_at(row.text(0)?, position - 1);
     let (mut replaced, mut copied) = (head.to_owned(), 0);
     if position == 1 || !text.is_empty() {
-        for_each_match(regex, text, |captures| {
-            let found = captures.get_match();
-            replaced.push_str(text.get(copied..found.start()).unwrap_or_default());
-            copied = found.end();
-            expand(replacement, captures, &mut replaced)
-        })?;
+        for found in regex.matches(text) {
+            let found = found?;
+            replaced.push_str(text.get(copied..found.start).unwrap_or_default());
+            found.expand(replacement, &mut replaced)?;
+            copied = found.end;
+        }
     }
     Ok((replaced + text.get(copied..).unwrap_or_default()).into())
 }
 
-fn split<'a>(regex: &Regex, row: &Row<'a>) -> Outcome<'a> {
+fn split<'a>(regex: &JavaRegex, row: &Row<'a>) -> Outcome<'a> {
     let text = row.text(0)?;
     let limit = usize::try_from(row.integer_or(2, -1)).ok().filter(|limit| *limit > 0);
     let (mut parts, mut start) = (Vec::new(), 0);
-    for_each_match(regex, text, |captures| {
-        let found = captures.get_match();
+    for found in regex.matches(text) {
+        let found = found?;
         // An empty match at the start makes no empty part, nor does the empty pattern at the end.
-        let is_edge = found.end() == 0 || (regex.as_str().is_empty() && found.end() == text.len());
+        let is_edge = found.end == 0 || (regex.is_empty() && found.end == text.len());
         if !is_edge && limit.is_none_or(|limit| parts.len() + 1 < limit) {
-            parts.extend(text.get(start..found.start()));
-            start = found.end();
+            parts.extend(text.get(start..found.start));
+            start = found.end;
         }
-        Ok(())
-    })?;
+    }
     parts.extend(text.get(start..));
     Ok(Value::list(parts))
 }

@@ -108,8 +108,9 @@ fn round_toward(call: Call, mode: Mode) -> Result<Typed> {
         (Some(_), _) => round(call, mode),
         (None, _) => Ok(call.taking(&[Double])?.kernel(DataType::Int64).rows(move |row| {
             let float = row.float(0)?;
-            Ok((if matches!(mode, Mode::Ceiling) { float.ceil() } else { float.floor() } as i64)
-                .into())
+            let whole = if matches!(mode, Mode::Ceiling) { float.ceil() } else { float.floor() };
+            let fits = whole.is_nan() || whole.abs() <= i64::MAX as f64;
+            fits.then_some((whole as i64).into()).ok_or_else(|| overflow(&DataType::Int64))
         })),
     }
 }

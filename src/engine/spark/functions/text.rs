@@ -1,11 +1,12 @@
 //! String functions. Positions count characters from 1.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use datafusion::arrow::array::{ArrayRef, StringArray};
 use datafusion::arrow::buffer::{NullBuffer, OffsetBuffer};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::functions::{string, unicode};
+use regex::RegexSet;
 
 use super::Param::{self, *};
 use super::{Call, Function, MANY, array};
@@ -189,7 +190,18 @@ fn capitalize(text: &str) -> String {
     let mut capitalized = String::with_capacity(text.len());
     for word in text.to_lowercase().split_inclusive(' ') {
         let mut characters = word.chars();
-        let mut first = characters.next().into_iter().flat_map(char::to_uppercase);
+        let first = characters.next();
+        // These letters have a title case that isn't their upper case.
+        let title = match first {
+            Some('ǆ') => Some('ǅ'),
+            Some('ǉ') => Some('ǈ'),
+            Some('ǌ') => Some('ǋ'),
+            Some('ǳ') => Some('ǲ'),
+            Some('\u{10d0}'..='\u{10ff}') => first,
+            _ => None,
+        };
+        let upper = first.filter(|_| title.is_none()).into_iter().flat_map(char::to_uppercase);
+        let mut first = title.into_iter().chain(upper);
         capitalized.extend(first.next());
         capitalized.extend(first.flat_map(char::to_lowercase).chain(characters));
     }
@@ -216,6 +228,10 @@ fn pad<'a>(row: &Row<'a>, on_left: bool) -> Outcome<'a> {
     Ok(if on_left { padding + text } else { [text, &padding].concat() }.into())
 }
 
+/// Unicode's capitals, small letters and digits, which are narrower than the tests on `char`.
+static CATEGORIES: LazyLock<Option<RegexSet>> =
+    LazyLock::new(|| RegexSet::new([r"\p{Lu}", r"\p{Ll}", r"\d"]).ok());
+
 fn mask<'a>(row: &Row<'a>) -> Outcome<'a> {
     let Some(text) = row.value(0).as_text() else { return Ok(Value::Null) };
     // A replacement that is NULL leaves its characters as they are.
@@ -228,10 +244,17 @@ fn mask<'a>(row: &Row<'a>) -> Outcome<'a> {
     let (upper, lower) = (replacement(1, Some('X'))?, replacement(2, Some('x'))?);
     let (digit, other) = (replacement(3, Some('n'))?, replacement(4, None)?);
     let masked = text.chars().map(|character| match character {
-        _ if character.is_uppercase() => upper.unwrap_or(character),
-        _ if character.is_lowercase() => lower.unwrap_or(character),
-        _ if character.is_numeric() => digit.unwrap_or(character),
-        _ => other.unwrap_or(character),
+        'A'..='Z' => upper.unwrap_or(character),
+        'a'..='z' => lower.unwrap_or(character),
+        '0'..='9' => digit.unwrap_or(character),
+        ..='\x7f' => other.unwrap_or(character),
+        _ => {
+            let mut buffer = [0; 4];
+            let text = character.encode_utf8(&mut buffer);
+            let category = CATEGORIES.as_ref().and_then(|set| set.matches(text).iter().next());
+            let listed = category.and_then(|category| [upper, lower, digit].get(category).copied());
+            listed.unwrap_or(other).unwrap_or(character)
+        }
     });
     Ok(masked.collect::<String>().into())
 }

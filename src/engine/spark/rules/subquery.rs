@@ -1,0 +1,239 @@
+//! Turns EXISTS, IN and correlated subqueries into joins.
+//!
+//! DataFusion does this only in WHERE, and loses the NULLs of a NOT IN that stands under an OR.
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, TableReference};
+use datafusion::config::ConfigOptions;
+use datafusion::error::Result;
+use datafusion::functions::core::expr_fn::coalesce;
+use datafusion::functions_aggregate::expr_fn::array_agg;
+use datafusion::logical_expr::expr::{Exists, InSubquery};
+use datafusion::logical_expr::expr_rewriter::{NamePreserver, strip_outer_reference};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
+use datafusion::logical_expr::{
+    Aggregate, Expr, FetchType, JoinType, Limit, LogicalPlan, LogicalPlanBuilder, lit, when,
+};
+use datafusion::optimizer::AnalyzerRule;
+
+use super::correlation::{Names, Uncorrelated, is_correlated, substitute};
+use crate::engine::spark::Typed;
+use crate::engine::spark::kernel::Kernel;
+
+#[derive(Debug)]
+pub struct SubqueriesToJoins;
+
+impl AnalyzerRule for SubqueriesToJoins {
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
+        let names = Names::default();
+        Ok(plan.transform_up_with_subqueries(|node| rewrite(node, &names))?.data)
+    }
+
+    fn name(&self) -> &str {
+        "subqueries_to_joins"
+    }
+}
+
+fn rewrite(node: LogicalPlan, names: &Names) -> Result<Transformed<LogicalPlan>> {
+    let exprs = node.expressions();
+    let (&[input], true) = (node.inputs().as_slice(), exprs.iter().any(needs_join)) else {
+        return Ok(Transformed::no(node));
+    };
+    let mut outer = Outer { plan: input.clone(), names };
+    let rewritten = if let LogicalPlan::Filter(filter) = &node {
+        outer.filter(filter.predicate.clone())?;
+        outer.plan
+    } else {
+        let preserver = NamePreserver::new(&node);
+        let exprs =
+            exprs.into_iter().map(|expr| Ok(preserver.save(&expr).restore(outer.lift(expr)?)));
+        node.with_new_exprs(exprs.collect::<Result<_>>()?, vec![outer.plan])?
+    };
+    let columns = node.schema().columns().into_iter().map(Expr::Column);
+    Ok(Transformed::yes(LogicalPlanBuilder::from(rewritten).project(columns)?.build()?))
+}
+
+fn needs_join(expr: &Expr) -> bool {
+    let is_join = |expr: &Expr| match expr {
+        Expr::ScalarSubquery(scalar) => Ok(is_correlated(&scalar.subquery)),
+        _ => Ok(matches!(expr, Expr::Exists(_) | Expr::InSubquery(_))),
+    };
+    expr.exists(is_join).unwrap_or(false)
+}
+
+/// The rows that subqueries are evaluated for, with the joins made so far.
+struct Outer<'a> {
+    plan: LogicalPlan,
+    names: &'a Names,
+}
+
+impl Outer<'_> {
+    fn filter(&mut self, predicate: Expr) -> Result<()> {
+        let (joined, plain) =
+            split_conjunction_owned(predicate).into_iter().partition::<Vec<_>, _>(needs_join);
+        // First, because these hold the keys of tables that were listed with commas.
+        self.keep(conjunction(plain))?;
+        for condition in joined {
+            let remaining = match &condition {
+                // DataFusion has a hash join for this one.
+                Expr::InSubquery(InSubquery { negated: true, subquery, expr })
+                    if !is_correlated(&subquery.subquery)
+                        && expr.any_column_refs()
+                        && !needs_join(expr) =>
+                {
+                    Some(condition)
+                }
+                Expr::Exists(Exists { negated, .. })
+                | Expr::InSubquery(InSubquery { negated, .. }) => {
+                    self.search(
+                        &condition,
+                        if *negated { JoinType::LeftAnti } else { JoinType::LeftSemi },
+                    )?;
+                    None
+                }
+                _ => Some(self.lift(condition)?),
+            };
+            self.keep(remaining)?;
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, condition: Option<Expr>) -> Result<()> {
+        if let Some(condition) = condition {
+            self.plan = LogicalPlanBuilder::from(self.plan.clone()).filter(condition)?.build()?;
+        }
+        Ok(())
+    }
+
+    /// Joins each subquery in `expr`, and leaves the joined column in its place.
+    fn lift(&mut self, expr: Expr) -> Result<Expr> {
+        let lifted = expr.transform_up(|expr| match &expr {
+            Expr::Exists(Exists { negated, .. }) | Expr::InSubquery(InSubquery { negated, .. }) => {
+                self.search(&expr, JoinType::LeftMark)?;
+                let mark = self.plan.schema().columns().pop().map(Expr::Column).unwrap_or_default();
+                Ok(Transformed::yes(if *negated { !mark } else { mark }))
+            }
+            Expr::ScalarSubquery(scalar) if is_correlated(&scalar.subquery) => {
+                self.scalar(&scalar.subquery).map(Transformed::yes)
+            }
+            _ => Ok(Transformed::no(expr)),
+        });
+        Ok(lifted?.data)
+    }
+
+    /// Joins on whether an EXISTS or IN finds a row. For NOT IN, a NULL on either side is a find.
+    fn search(&mut self, test: &Expr, kind: JoinType) -> Result<()> {
+        let (rows, sought) = match test {
+            Expr::InSubquery(test) => {
+                (&*test.subquery.subquery, Some((self.lift(*test.expr.clone())?, test.negated)))
+            }
+            Expr::Exists(test) => (without_limit(&test.subquery.subquery), None),
+            _ => return Ok(()),
+        };
+        let mut rows = Uncorrelated::new(rows, self.names)?;
+        if sought.is_none() && rows.conditions().is_empty() {
+            rows.plan = LogicalPlanBuilder::from(rows.plan).limit(0, Some(1))?.build()?;
+        }
+        self.join(rows, kind, |columns| {
+            let (value, is_negated) = sought?;
+            let is_equal = value.eq(columns.first()?.clone());
+            Some(if is_negated { is_equal.is_not_false() } else { is_equal })
+        })?;
+        Ok(())
+    }
+
+    fn scalar(&mut self, subquery: &LogicalPlan) -> Result<Expr> {
+        let first =
+            subquery.schema().columns().into_iter().next().map(Expr::Column).unwrap_or_default();
+        let (aggregate, value) = match over_aggregate(subquery, first.clone())? {
+            Some(found) => found,
+            None => only_row(subquery, first)?,
+        };
+        let groups = Uncorrelated::new(&aggregate.input, self.names)?.grouped(&aggregate)?;
+        let results =
+            self.join(groups, JoinType::Left, |_| None)?.into_iter().zip(&aggregate.aggr_expr);
+        // An outer row without a group has NULL for each aggregate, which only a count can't be.
+        let results = results.map(|(result, call)| match call.clone().unalias() {
+            Expr::AggregateFunction(call) if call.func.name() == "count" => {
+                coalesce(vec![result, lit(0_i64)])
+            }
+            _ => result,
+        });
+        Ok(strip_outer_reference(substitute(
+            value,
+            &aggregate.schema.columns(),
+            &results.collect::<Vec<_>>(),
+        )?))
+    }
+
+    /// Joins `rows` under new names, which are passed to `further_condition` and returned.
+    fn join(
+        &mut self,
+        rows: Uncorrelated,
+        kind: JoinType,
+        further_condition: impl FnOnce(&[Expr]) -> Option<Expr>,
+    ) -> Result<Vec<Expr>> {
+        let (conditions, before) = (rows.conditions(), rows.plan.schema().columns());
+        let right = LogicalPlanBuilder::from(rows.plan)
+            .alias(TableReference::bare(self.names.next()))?
+            .build()?;
+        let after: Vec<_> = right.schema().columns().into_iter().map(Expr::Column).collect();
+        let conditions = conditions
+            .into_iter()
+            .map(|condition| substitute(condition, &before, &after).map(strip_outer_reference));
+        let mut conditions = conditions.collect::<Result<Vec<_>>>()?;
+        conditions.extend(further_condition(&after));
+        let condition = conjunction(conditions).unwrap_or(lit(true));
+        self.plan = LogicalPlanBuilder::from(self.plan.clone())
+            .join_on(right, kind, [condition])?
+            .build()?;
+        Ok(after)
+    }
+}
+
+fn keeps_first_row(limit: &Limit) -> bool {
+    limit.skip.is_none()
+        && matches!(limit.get_fetch_type(), Ok(FetchType::Literal(None | Some(1..))))
+}
+
+fn without_limit(plan: &LogicalPlan) -> &LogicalPlan {
+    match plan {
+        LogicalPlan::Limit(limit) if keeps_first_row(limit) => &limit.input,
+        _ => plan,
+    }
+}
+
+/// If `plan` computes one row from aggregates, those, and `value` in terms of their results.
+fn over_aggregate(plan: &LogicalPlan, value: Expr) -> Result<Option<(Aggregate, Expr)>> {
+    match without_limit(plan) {
+        LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty() => {
+            Ok(Some((aggregate.clone(), value)))
+        }
+        LogicalPlan::Projection(projection) => over_aggregate(
+            &projection.input,
+            substitute(value, &projection.schema.columns(), &projection.expr)?,
+        ),
+        LogicalPlan::Filter(having) => {
+            over_aggregate(&having.input, when(having.predicate.clone(), value).end()?)
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Collects the values of `column`, to take the only one.
+fn only_row(plan: &LogicalPlan, column: Expr) -> Result<(Aggregate, Expr)> {
+    let ty =
+        plan.schema().fields().first().map_or(DataType::Null, |field| field.data_type().clone());
+    let all = array_agg(column).alias("values");
+    let aggregate = Aggregate::try_new(plan.clone().into(), Vec::new(), vec![all])?;
+    let all = Typed {
+        expr: Column::from_name("values").into(),
+        ty: DataType::new_list(ty.clone(), true),
+    };
+    let only = Kernel::new("only_row", vec![all], ty).rows(|row| match row.items(0) {
+        [value] => Ok(value.clone()),
+        _ => Err("A subquery that stands for one value returned more than one row.".to_owned()),
+    });
+    Ok((aggregate, only.expr))
+}
