@@ -5,15 +5,18 @@ use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments, Span
 
 use super::expression::{check_single_row, is_window};
 use super::from::last_part;
+use super::query::sort_key;
 use super::scope::{Named, Scope, check_size};
 use super::select::{except, star};
 use super::{PlanError, Planner, Result, naming, refuse};
 use crate::engine::spark::Typed;
-use crate::engine::spark::functions::{self, Call, Kind, Modifiers, generator};
+use crate::engine::spark::functions::{self, Call, Kind, Modifiers, generator, lambda};
+use crate::sql::same_name;
 
 /// Functions whose form with three arguments starts with a bare unit, as in `datediff(DAY, a, b)`.
 const TAKING_A_UNIT: [&str; 6] =
     ["date_add", "dateadd", "timestampadd", "datediff", "date_diff", "timestampdiff"];
+const ORDERED: [&str; 2] = ["string_agg", "listagg"];
 const IGNORING_NULLS: [&str; 8] =
     ["first", "first_value", "last", "last_value", "any_value", "lag", "lead", "nth_value"];
 
@@ -30,6 +33,9 @@ impl Planner<'_> {
             return Err(PlanError::new(format!(
                 "{name} must stand alone in the select list, or in FROM."
             )));
+        }
+        if lambda::NAMES.contains(&name.as_str()) {
+            return self.with_lambda(&name, plain_arguments(function)?, scope);
         }
         let sought =
             if function.name.0.len() == 1 { name.clone() } else { function.name.to_string() };
@@ -65,6 +71,45 @@ impl Planner<'_> {
         definition.apply(call)
     }
 
+    fn with_lambda(&self, name: &str, args: &[FunctionArg], scope: Scope) -> Result<Typed> {
+        use FunctionArg::Unnamed;
+        let [
+            Unnamed(FunctionArgExpr::Expr(array)),
+            Unnamed(FunctionArgExpr::Expr(ast::Expr::Lambda(lambda))),
+        ] = args
+        else {
+            return Err(PlanError::new(format!(
+                "{name} takes an array and a lambda, such as x -> x > 0."
+            )));
+        };
+        refuse([
+            (
+                lambda.params.len() > 2,
+                "A lambda with more parameters than an element and its index",
+            ),
+            (
+                lambda.params.iter().any(|param| param.data_type.is_some()),
+                "A type on a lambda's parameter",
+            ),
+        ])?;
+        lambda::plan(
+            name,
+            self.expression(array, scope)?,
+            ["element", "index"].map(|name| self.unique(name)),
+            |values| {
+                let params = lambda.params.iter().zip(values);
+                let mut variables: Vec<_> = params
+                    .map(|(param, value)| Named::new(None, &param.name.value, value))
+                    .collect();
+                let is_hidden = |outer: &Named| {
+                    lambda.params.iter().any(|param| same_name(&param.name.value, &outer.name))
+                };
+                variables.extend(scope.variables.iter().filter(|outer| !is_hidden(outer)).cloned());
+                self.expression(&lambda.body, Scope { variables: &variables, ..scope })
+            },
+        )
+    }
+
     fn modifiers(
         &self,
         name: &str,
@@ -90,6 +135,10 @@ impl Planner<'_> {
                 nulls.is_some() && !IGNORING_NULLS.contains(&name),
                 &format!("IGNORE NULLS with {name}"),
             ),
+            (
+                !function.within_group.is_empty() && !ORDERED.contains(&name),
+                &format!("WITHIN GROUP with {name}"),
+            ),
             (distinct && over.is_some(), "DISTINCT in a window function"),
             (kind == Kind::Window && function.filter.is_some(), &format!("FILTER with {name}")),
         ])?;
@@ -99,7 +148,11 @@ impl Planner<'_> {
         let filter =
             function.filter.as_ref().map(|filter| self.row_condition(filter, scope, "FILTER"));
         let ignores_nulls = nulls == Some(ast::NullTreatment::IgnoreNulls);
-        Ok(Modifiers { distinct, filter: filter.transpose()?, ignores_nulls, over })
+        let keys = function.within_group.iter().map(|key| {
+            Ok(sort_key(self.row_expression(&key.expr, scope, "WITHIN GROUP")?, &key.options))
+        });
+        let order_by = keys.collect::<Result<_>>()?;
+        Ok(Modifiers { distinct, filter: filter.transpose()?, ignores_nulls, order_by, over })
     }
 
     /// Plans the arguments, among which a star stands for its columns.
@@ -161,10 +214,7 @@ impl Planner<'_> {
 }
 
 fn arguments(function: &ast::Function) -> Result<&[FunctionArg]> {
-    refuse([
-        (!function.within_group.is_empty(), "WITHIN GROUP"),
-        (function.parameters != FunctionArguments::None, "A second list of arguments"),
-    ])?;
+    refuse([(function.parameters != FunctionArguments::None, "A second list of arguments")])?;
     match &function.args {
         FunctionArguments::None => Ok(&[]),
         FunctionArguments::List(list) => Ok(&list.args),
@@ -182,6 +232,7 @@ pub(super) fn plain_arguments(function: &ast::Function) -> Result<&[FunctionArg]
         || function.over.is_some()
         || function.filter.is_some()
         || function.null_treatment.is_some()
+        || !function.within_group.is_empty()
     {
         return Err(PlanError::new(format!(
             "{} is no aggregate or window function, so it takes no DISTINCT, FILTER, OVER or the like.",

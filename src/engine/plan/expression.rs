@@ -143,7 +143,9 @@ impl Planner<'_> {
                 let args = trim_what.as_deref().into_iter().chain([&**expr]);
                 self.builtin(name, args.chain(trim_characters.iter().flatten()), scope)
             }
-            Sql::Lambda(_) => Err(PlanError::unsupported("A lambda function")),
+            Sql::Lambda(_) => {
+                Err(PlanError::new("Only transform, filter, exists and forall take a lambda."))
+            }
             Sql::JsonAccess { .. } => {
                 Err(PlanError::new("The : operator is not supported. Use get_json_object."))
             }

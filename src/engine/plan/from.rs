@@ -54,8 +54,26 @@ impl Planner<'_> {
                     self.project(relation.plan, columns.map(|column| (column.name, column.value)))?;
                 self.aliased(rows, alias.as_ref())
             }
-            TableFactor::Pivot { .. } => Err(PlanError::unsupported("PIVOT")),
-            TableFactor::Unpivot { .. } => Err(PlanError::unsupported("UNPIVOT")),
+            TableFactor::Pivot {
+                table,
+                aggregate_functions,
+                value_column,
+                value_source,
+                default_on_null,
+                alias,
+            } => {
+                refuse([(default_on_null.is_some(), "DEFAULT ON NULL")])?;
+                let source = self.factor(table, scope)?;
+                let rows =
+                    self.pivot(source, aggregate_functions, value_column, value_source, scope)?;
+                self.aliased(rows, alias.as_ref())
+            }
+            TableFactor::Unpivot { table, value, name, columns, null_inclusion, alias } => {
+                let keeps_nulls = *null_inclusion == Some(ast::NullInclusion::IncludeNulls);
+                let rows =
+                    self.unpivot(self.factor(table, scope)?, (name, value), columns, keeps_nulls)?;
+                self.aliased(rows, alias.as_ref())
+            }
             TableFactor::UNNEST { .. } => {
                 Err(PlanError::new("UNNEST is not supported. Use explode."))
             }

@@ -10,7 +10,7 @@ use super::from::{TableCall, check_name_count, column_names, last_part};
 use super::scope::{Named, Relation, Scope};
 use super::{PlanError, Planner, Result, projection};
 use crate::engine::spark::Typed;
-use crate::engine::spark::functions::generator;
+use crate::engine::spark::functions::generator::{self, Generator};
 
 /// A generator whose columns can be referred to before it is put into the plan.
 pub(super) struct Expansion {
@@ -53,7 +53,8 @@ impl Planner<'_> {
         if !generator::NAMES.contains(&name.as_str()) {
             return Ok(None);
         }
-        self.expansion(&name, plain_arguments(function)?, names, scope).map(Some)
+        let call = self.call(&name, plain_arguments(function)?, scope)?;
+        self.expansion(generator::plan(call)?, names).map(Some)
     }
 
     pub(super) fn lateral_view(
@@ -79,18 +80,12 @@ impl Planner<'_> {
         scope: Scope,
     ) -> Result<Relation> {
         let names = call.alias.map(column_names).transpose()?.unwrap_or_default();
-        let expansion = self.expansion(&call.name, call.args, &names, scope.of(&left))?;
+        let generator = generator::plan(self.call(&call.name, call.args, scope.of(&left))?)?;
+        let expansion = self.expansion(generator, &names)?;
         expansion.extend(left, call.alias.map(|alias| alias.name.value.as_str()))
     }
 
-    fn expansion(
-        &self,
-        name: &str,
-        args: &[ast::FunctionArg],
-        names: &[Ident],
-        scope: Scope,
-    ) -> Result<Expansion> {
-        let generator = generator::plan(self.call(name, args, scope)?)?;
+    pub(super) fn expansion(&self, generator: Generator, names: &[Ident]) -> Result<Expansion> {
         if !names.is_empty() {
             check_name_count(names.len(), generator.columns.len())?;
         }

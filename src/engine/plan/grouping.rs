@@ -24,6 +24,10 @@ pub(super) struct Grouping {
 }
 
 impl Grouping {
+    pub fn by(keys: Vec<Expr>) -> Self {
+        Self { keys, sets: None }
+    }
+
     pub fn has_key(&self, expr: &Expr) -> bool {
         self.keys.contains(expr)
     }

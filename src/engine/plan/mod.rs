@@ -11,6 +11,7 @@ mod generator;
 mod grouping;
 mod join;
 mod naming;
+mod pivot;
 mod query;
 mod scope;
 mod select;

@@ -6,6 +6,8 @@ use super::from::last_part;
 use crate::engine::spark::cast::print::excerpt;
 use crate::engine::spark::{arrow_type, type_name};
 
+const CAPITALIZED: [&str; 5] = ["ceil", "floor", "rank", "dense_rank", "percent_rank"];
+
 pub fn column_name(expr: &Expr) -> String {
     match expr {
         Expr::Nested(inner) => column_name(inner),
@@ -27,6 +29,10 @@ pub fn own_name(expr: &Expr) -> Option<&str> {
     match expr {
         Expr::Identifier(name) => Some(&name.value),
         Expr::CompoundIdentifier(parts) => Some(&parts.last()?.value),
+        // A column called current_date parses as a call without parentheses.
+        Expr::Function(call) if call.args == ast::FunctionArguments::None => {
+            Some(last_part(&call.name))
+        }
         _ => None,
     }
 }
@@ -129,8 +135,40 @@ fn describe_call(function: &ast::Function) -> String {
     }
     let filter =
         function.filter.iter().map(|filter| format!(" FILTER (WHERE {})", describe(filter)));
-    let over = function.over.iter().map(|window| format!(" OVER {window}"));
+    let over =
+        function.over.as_ref().map(|window| format!(" OVER ({})", describe_window(&name, window)));
+    let name = if CAPITALIZED.contains(&name.as_str()) { name.to_uppercase() } else { name };
     format!("{name}({args}){}", filter.chain(over).collect::<String>())
+}
+
+fn describe_window(function: &str, window: &ast::WindowType) -> String {
+    let ast::WindowType::WindowSpec(spec) = window else { return window.to_string() };
+    let keys = spec.order_by.iter().map(|key| {
+        let ascends = key.options.asc.unwrap_or(true);
+        let nulls = if key.options.nulls_first.unwrap_or(ascends) { "FIRST" } else { "LAST" };
+        format!("{} {} NULLS {nulls}", describe(&key.expr), if ascends { "ASC" } else { "DESC" })
+    });
+    let keys = keys.collect::<Vec<_>>().join(", ");
+    let frame = match &spec.window_frame {
+        Some(frame) => {
+            let end = frame.end_bound.as_ref().unwrap_or(&ast::WindowFrameBound::CurrentRow);
+            format!("{} BETWEEN {} AND {end}", frame.units, frame.start_bound)
+        }
+        None if keys.is_empty() => {
+            "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING".into()
+        }
+        None => {
+            let counts_rows =
+                ["row_number", "rank", "dense_rank", "percent_rank", "ntile"].contains(&function);
+            format!(
+                "{} BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW",
+                if counts_rows { "ROWS" } else { "RANGE" }
+            )
+        }
+    };
+    let clause =
+        |words: &str, list: String| if list.is_empty() { list } else { format!("{words} {list} ") };
+    clause("PARTITION BY", all(&spec.partition_by)) + &clause("ORDER BY", keys) + &frame
 }
 
 fn call<'e>(name: &str, args: impl IntoIterator<Item = &'e Expr>) -> String {

@@ -78,6 +78,8 @@ pub struct Scope<'s> {
     pub aliases: &'s [Named],
     /// Whether an alias hides a column, as in ORDER BY.
     pub prefers_aliases: bool,
+    /// The parameters of the lambdas around an expression, which hide all else.
+    pub variables: &'s [Named],
     /// The query around a subquery.
     pub outer: Option<&'s Scope<'s>>,
     /// The queries of WITH clauses, innermost last.
@@ -112,6 +114,9 @@ impl<'s> Scope<'s> {
     }
 
     pub fn find(&self, parts: &[Ident]) -> Result<Option<Typed>> {
+        if let Some(variable) = find_in(self.variables, parts)? {
+            return Ok(Some(variable));
+        }
         let in_columns = find_in(self.columns, parts);
         let is_column = !matches!(in_columns, Ok(None));
         if (self.prefers_aliases || !is_column)

@@ -21,9 +21,9 @@ use crate::sql::same_name;
 pub(super) struct Clauses {
     pub outputs: Vec<Named>,
     pub having: Option<Expr>,
-    qualify: Option<Expr>,
-    expansion: Option<Expansion>,
-    order_by: Vec<SortExpr>,
+    pub qualify: Option<Expr>,
+    pub expansion: Option<Expansion>,
+    pub order_by: Vec<SortExpr>,
 }
 
 impl Clauses {

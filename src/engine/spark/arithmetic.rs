@@ -53,6 +53,7 @@ impl Operation {
             _ => return Err(self.mismatch(&left, &right)),
         };
         let ty = match (self, common) {
+            (Divide, _) if left.ty.is_null() => DataType::Float64,
             (_, ty @ DataType::Decimal128(..)) => {
                 return self.on_decimals(as_decimal(left, &ty)?, as_decimal(right, &ty)?, lenient);
             }

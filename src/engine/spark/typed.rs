@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, ScalarValue};
@@ -10,7 +10,7 @@ use datafusion::logical_expr::execution_props::ExecutionProps;
 use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
 use datafusion::logical_expr::type_coercion::functions::{UDFCoercionExt, fields_with_udf};
 use datafusion::logical_expr::{ColumnarValue, Expr, ReturnFieldArgs, ScalarUDF, cast, lit};
-use datafusion::physical_expr::create_physical_expr;
+use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 
 use super::data_type::canonical;
 use super::error::Result;
@@ -90,11 +90,10 @@ impl Typed {
         if self.expr.exists(varies).ok()? {
             return None;
         }
-        let (schema, context) = (DFSchema::empty(), PhysicalPlanningContext::default());
-        let physical =
-            create_physical_expr(&self.expr, &schema, &ExecutionProps::new(), &context).ok()?;
+        let schema = DFSchema::empty();
+        let physical = compile(&self.expr, &schema).ok()?;
         let no_columns = Arc::clone(schema.inner());
-        let one_row = datafusion::arrow::array::RecordBatchOptions::new().with_row_count(Some(1));
+        let one_row = RecordBatchOptions::new().with_row_count(Some(1));
         let batch = RecordBatch::try_new_with_options(no_columns, Vec::new(), &one_row).ok()?;
         match physical.evaluate(&batch).ok()? {
             ColumnarValue::Scalar(value) => Some(value),
@@ -110,4 +109,12 @@ impl Typed {
         let value = self.constant().filter(|_| self.ty.is_integer())?;
         value.cast_to(&DataType::Int64).ok()?.try_into().ok()
     }
+}
+
+/// Makes an expression ready to evaluate. Its coercions are explicit, so it needs no session.
+pub(super) fn compile(
+    expr: &Expr,
+    schema: &DFSchema,
+) -> datafusion::error::Result<Arc<dyn PhysicalExpr>> {
+    create_physical_expr(expr, schema, &ExecutionProps::new(), &PhysicalPlanningContext::default())
 }

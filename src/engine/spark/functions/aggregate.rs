@@ -11,7 +11,7 @@ use datafusion::functions_aggregate::{
 };
 use datafusion::logical_expr::expr::{AggregateFunction, NullTreatment};
 use datafusion::logical_expr::utils::{COUNT_STAR_EXPANSION, conjunction};
-use datafusion::logical_expr::{AggregateUDF, Expr, SortExpr};
+use datafusion::logical_expr::{AggregateUDF, Expr};
 
 use super::Param::*;
 use super::array::sorted;
@@ -21,7 +21,7 @@ use crate::engine::spark::arithmetic::{Operation, as_number};
 use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::data_type::array_of;
 use crate::engine::spark::error::{PlanError, Result};
-use crate::engine::spark::kernel::{Kernel, Outcome, Row};
+use crate::engine::spark::kernel::Kernel;
 use crate::engine::spark::predicate::guard;
 use crate::engine::spark::value::{Value, one_nan, overflow};
 use crate::engine::spark::{Typed, decimal};
@@ -43,12 +43,12 @@ pub const FUNCTIONS: &[Function] = &[
     Function::planned("sum", 1..=1, sum),
     Function::planned("avg mean", 1..=1, average),
     Function::planned("min max", 1..=1, extreme),
-    Function::planned("min_by max_by", 2..=2, |call| {
+    Function::planned("min_by max_by", 2..=2, |mut call| {
         let (key, value) = (call.arg(1).expr, call.arg(0));
-        let order = key.clone().sort(call.name == "min_by", false);
+        call.modifiers.order_by = vec![key.clone().sort(call.name == "min_by", false)];
         call.only_where(key.is_not_null())
             .with_args([value])
-            .ordered(first_last::first_value_udaf(), vec![order])
+            .aggregate(first_last::first_value_udaf())
     }),
     Function::planned("first first_value any_value last last_value", 1..=2, first_or_last),
     Function::planned("bool_and every", 1..=1, |call| {
@@ -73,6 +73,7 @@ pub const FUNCTIONS: &[Function] = &[
         percentile(call.with_args([value, Typed::literal(0.5)]))
     }),
     Function::planned("percentile", 2..=2, percentile),
+    Function::planned("percentile_approx approx_percentile", 2..=3, nearest_rank),
     Function::planned("string_agg listagg", 1..=2, |call| {
         let call = call.taking(&[Text])?;
         let separator = if call.args.len() == 2 {
@@ -103,10 +104,6 @@ impl Call {
     }
 
     fn aggregate(self, function: Arc<AggregateUDF>) -> Result<Typed> {
-        self.ordered(function, Vec::new())
-    }
-
-    fn ordered(self, function: Arc<AggregateUDF>, order_by: Vec<SortExpr>) -> Result<Typed> {
         let (args, fields) = Typed::fit_signature(self.args, function.as_ref())?;
         let ty = function.return_field(&fields)?.data_type().clone();
         let modifiers = self.modifiers;
@@ -117,9 +114,14 @@ impl Call {
             let nulls = modifiers.ignores_nulls.then_some(NullTreatment::IgnoreNulls);
             let (distinct, filter) = (modifiers.distinct, modifiers.filter.map(Box::new));
             Expr::AggregateFunction(AggregateFunction::new_udf(
-                function, args, distinct, filter, order_by, nulls,
+                function,
+                args,
+                distinct,
+                filter,
+                modifiers.order_by,
+                nulls,
             ))
-        } else if order_by.is_empty() {
+        } else if modifiers.order_by.is_empty() {
             let slides =
                 modifiers.over.as_ref().is_some_and(|over| !over.frame.start_bound.is_unbounded());
             let is_inexact = fields.iter().any(|field| field.data_type().is_floating());
@@ -231,34 +233,46 @@ fn collect(call: Call) -> Result<Typed> {
 }
 
 fn percentile(call: Call) -> Result<Typed> {
-    let double = DataType::Float64;
-    let is_many = matches!(call.type_of(1), DataType::List(_));
-    let ty = if is_many { array_of(double.clone()) } else { double.clone() };
-    let call = call.taking(&[Double, Any])?.casting(1, &ty)?;
-    call.constant(1, Typed::constant)?;
-    let (value, fractions) = (call.arg(0), call.arg(1));
-    let args = vec![collect(call.with_args([value]))?, fractions];
-    Ok(Kernel::new("percentile", args, ty).rows(interpolate))
+    at_fractions(call.taking(&[Double, Any])?, |values, fraction| {
+        let position = fraction * values.len().saturating_sub(1) as f64;
+        let (below, above) = (position.floor(), position.ceil());
+        let at = |index: f64| values.get(index as usize).and_then(Value::as_float);
+        Value::from(at(below).zip(at(above)).map(|(low, high)| match low == high {
+            true => low,
+            false => (above - position) * low + (position - below) * high,
+        }))
+    })
 }
 
-fn interpolate<'a>(row: &Row<'a>) -> Outcome<'a> {
-    let values: Vec<_> = sorted(row.items(0)).iter().filter_map(Value::as_float).collect();
-    let at = |fraction: &Value| -> Outcome<'a> {
-        let fraction = fraction.as_float().filter(|fraction| (0.0..=1.0).contains(fraction));
-        let position = fraction.ok_or("A percentile must be between 0 and 1.")?
-            * values.len().saturating_sub(1) as f64;
-        let (below, above) = (position.floor(), position.ceil());
-        let neighbours = values.get(below as usize).zip(values.get(above as usize));
-        Ok(Value::from(neighbours.map(|(low, high)| match low == high {
-            true => *low,
-            false => (above - position) * low + (position - below) * high,
-        })))
-    };
-    match row.value(1) {
-        Value::List(fractions) if !values.is_empty() => {
-            fractions.iter().map(at).collect::<Result<_, _>>().map(Value::List)
+/// The exact answer to what Spark estimates, so any accuracy that is asked for is met.
+fn nearest_rank(call: Call) -> Result<Typed> {
+    let args = [as_number(call.arg(0), &call.name)?, call.arg(1)];
+    at_fractions(call.with_args(args), |values, fraction| {
+        let rank = (fraction * values.len() as f64).ceil() as usize;
+        values.get(rank.saturating_sub(1)).cloned().into()
+    })
+}
+
+/// Picks from the sorted values at the second argument: one fraction, or an array of them.
+fn at_fractions(call: Call, pick: for<'a> fn(&[Value<'a>], f64) -> Value<'a>) -> Result<Typed> {
+    let is_many = matches!(call.type_of(1), DataType::List(_));
+    let shaped = |ty| if is_many { array_of(ty) } else { ty };
+    let call = call.casting(1, &shaped(DataType::Float64))?;
+    call.constant(1, Typed::constant)?;
+    let (name, value, fractions) = (call.name.clone(), call.arg(0), call.arg(1));
+    let ty = shaped(value.ty.clone());
+    Ok(Kernel::new(name, vec![collect(call.with_args([value]))?, fractions], ty).rows(move |row| {
+        let values = sorted(row.items(0));
+        let at = |fraction: &Value| match fraction.as_float() {
+            Some(fraction @ 0.0..=1.0) => Ok(pick(&values, fraction)),
+            _ => Err("A percentile must be between 0 and 1.".to_owned()),
+        };
+        match row.value(1) {
+            _ if values.is_empty() => Ok(Value::Null),
+            Value::List(fractions) => {
+                fractions.iter().map(at).collect::<Result<_, _>>().map(Value::List)
+            }
+            fraction => at(fraction),
         }
-        Value::List(_) => Ok(Value::Null),
-        fraction => at(fraction),
-    }
+    }))
 }

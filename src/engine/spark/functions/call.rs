@@ -34,6 +34,8 @@ pub struct Modifiers {
     pub distinct: bool,
     pub filter: Option<Expr>,
     pub ignores_nulls: bool,
+    /// The order in which an aggregate sees its rows.
+    pub order_by: Vec<SortExpr>,
     pub over: Option<Over>,
 }
 
@@ -138,7 +140,9 @@ impl Call {
                 continue;
             }
             let is_list = param == Param::Texts && matches!(ty, DataType::List(_));
-            if !is_list && !is_implicit(&ty, &param.data_type()) {
+            // Some of Spark's string functions count bytes when given them.
+            let is_bytes = param == Param::Text && is_binary(&ty);
+            if is_bytes || !(is_list || is_implicit(&ty, &param.data_type())) {
                 let expected = match param {
                     Param::Array => "an array".to_owned(),
                     _ => type_name(&param.data_type()),

@@ -195,10 +195,15 @@ fn count_units(call: Call) -> Result<Typed> {
         Ok(Value::from(match unit {
             Unit::Micros(size) => (end - start).num_microseconds().ok_or_else(out_of_range)? / size,
             Unit::Months(size) => {
-                let months =
-                    calendar::month_number(end.date()) - calendar::month_number(start.date());
-                let within_month = (end.day(), end.time()).cmp(&(start.day(), start.time())) as i64;
-                (months + if within_month == -months.signum() { within_month } else { 0 }) / size
+                // The last day counts only if it is whole.
+                let toward_start = end.time().cmp(&start.time()) as i64;
+                let is_partial = toward_start == start.date().cmp(&end.date()) as i64;
+                let last = calendar::date(
+                    calendar::days(end.date()) + i64::from(is_partial) * toward_start,
+                )?;
+                let position =
+                    |date: NaiveDate| calendar::month_number(date) * 32 + i64::from(date.day());
+                (position(last) - position(start.date())) / 32 / size
             }
         }))
     }))

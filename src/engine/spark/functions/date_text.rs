@@ -24,9 +24,14 @@ pub const FUNCTIONS: &[Function] = &[
             return Ok(Typed::literal(call.now.div_euclid(SECOND)));
         }
         let time = parse(with_pattern(call, DEFAULT_PATTERN), &timestamp())?;
-        Call::of("unix_seconds", vec![time]).apply()
+        let kernel = Call::of("whole_seconds", vec![time]).kernel(DataType::Int64);
+        Ok(kernel.rows(|row| Ok((row.integer(0)? / SECOND).into())))
     }),
     Function::planned("date_format", 2..=2, format),
+    Function::planned("to_char to_varchar", 2..=2, |call| match is_datetime(&call.type_of(0)) {
+        true => format(call),
+        false => Err(call.wrong_type(0, "a date or timestamp")),
+    }),
     Function::planned("from_unixtime", 1..=2, |call| {
         format(with_pattern(call, DEFAULT_PATTERN).taking(&[Long, Text])?.casting(0, &timestamp())?)
     }),

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, StringBuilder};
 use datafusion::arrow::datatypes::DataType;
-use datafusion::functions::{crypto, string};
+use datafusion::functions::{crypto, encoding, string};
 use datafusion_spark::function::{hash as spark_hash, string as spark_string};
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 
 use super::Param::*;
-use super::{Call, Function, MANY};
+use super::{Call, Function, MANY, murmur};
 use crate::engine::spark::Typed;
-use crate::engine::spark::data_type::{is_binary, is_text};
+use crate::engine::spark::data_type::{is_binary, is_interval, is_text, type_name};
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::kernel::Operand;
 use crate::engine::spark::literal::unhex;
@@ -22,10 +22,39 @@ pub const FUNCTIONS: &[Function] = &[
     Function::planned("md5", 1..=1, |call| call.taking(&[Binary])?.delegate(crypto::md5())),
     Function::planned("sha1 sha", 1..=1, |call| as_bytes(call)?.delegate(spark_hash::sha1())),
     Function::planned("crc32", 1..=1, |call| as_bytes(call)?.delegate(spark_hash::crc32())),
-    Function::planned("xxhash64", 1..=MANY, |call| call.delegate(spark_hash::xxhash64())),
+    Function::planned("hash", 1..=MANY, |call| {
+        let types: Vec<_> = call.args.iter().map(|arg| arg.ty.clone()).collect();
+        Ok(hashable(call, |_| true)?.kernel(DataType::Int32).seeing_nulls().rows(move |row| {
+            let values = row.values().iter().zip(&types);
+            Ok((values.fold(murmur::SEED, |seed, (value, ty)| murmur::hash(seed, value, ty))
+                as i32)
+                .into())
+        }))
+    }),
+    Function::planned("xxhash64", 1..=MANY, |call| {
+        // datafusion-spark's hash of a long decimal isn't Spark's.
+        let agrees =
+            |ty: &DataType| !ty.is_nested() && !matches!(ty, DataType::Decimal128(19.., _));
+        hashable(call, agrees)?.delegate(spark_hash::xxhash64())
+    }),
+    Function::planned("unbase64", 1..=1, |call| {
+        let kernel = call.taking(&[Text])?.kernel(DataType::Utf8);
+        let unbroken = kernel.rows(|row| Ok(row.text(0)?.replace(['\r', '\n'], "").into()));
+        Typed::call(encoding::decode(), vec![unbroken, Typed::literal("base64")])
+    }),
+    Function::planned("encode", 2..=2, |call| {
+        as_bytes(in_utf8(call)?.taking(&[Text])?).map(|call| call.arg(0))
+    }),
+    Function::planned("decode", 2..=2, |call| {
+        Ok(in_utf8(call)?.taking(&[Binary])?.kernel(DataType::Utf8).rows(|row| {
+            Ok(String::from_utf8(row.bytes(0)?.into())
+                .map_err(|_| "The bytes are not valid UTF-8.")?
+                .into())
+        }))
+    }),
     Function::planned("base64", 1..=1, |call| {
         let encoded = Typed::call(
-            datafusion::functions::encoding::encode(),
+            encoding::encode(),
             vec![as_bytes(call)?.arg(0), Typed::literal("base64pad")],
         )?;
         // Spark breaks lines as MIME does.
@@ -50,6 +79,22 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     Function::planned("uuid", 0..=0, |call| call.delegate(string::uuid())),
 ];
+
+fn hashable(call: Call, is_supported: fn(&DataType) -> bool) -> Result<Call> {
+    match call.args.iter().find(|arg| is_interval(&arg.ty) || !is_supported(&arg.ty)) {
+        Some(arg) => {
+            Err(PlanError::unsupported(format!("{} of {}", call.name, type_name(&arg.ty))))
+        }
+        None => Ok(call),
+    }
+}
+
+fn in_utf8(call: Call) -> Result<Call> {
+    match call.constant(1, Typed::constant_text)? {
+        charset if charset.eq_ignore_ascii_case("UTF-8") => Ok(call),
+        charset => Err(PlanError::unsupported(format!("The character set {charset}"))),
+    }
+}
 
 fn as_bytes(call: Call) -> Result<Call> {
     call.taking(&[Binary])?.casting(0, &DataType::Binary)

@@ -65,7 +65,7 @@ impl Writer {
                 });
             }
             (Value::Bytes(_), _) => {
-                return Err(format!("to_json of {} is not supported.", type_name(ty)));
+                return Err(unsupported(ty));
             }
             (Value::List(items), DataType::List(element)) => {
                 self.json.push('[');
@@ -85,6 +85,9 @@ impl Writer {
                 self.close('}');
             }
             (Value::List(entries), _) if let Some((key, value)) = map_parts(ty) => {
+                if key.is_nested() {
+                    return Err(unsupported(ty));
+                }
                 self.json.push('{');
                 for entry in entries {
                     self.write_member(&to_text(entry.item(0), key)?, entry.item(1), value)?;
@@ -133,4 +136,8 @@ pub(super) fn quoted(text: &str) -> String {
     let mut writer = Writer { json: String::new(), keeps_nulls: false };
     writer.write_text(text);
     writer.json
+}
+
+fn unsupported(ty: &DataType) -> Fault {
+    format!("to_json of {} is not supported.", type_name(ty))
 }

@@ -2,18 +2,24 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
 
 use datafusion::arrow::datatypes::DataType;
+use regex::Regex;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Param::*;
 use super::json::quoted;
 use super::{Call, Function};
+use crate::engine::spark::Typed;
 use crate::engine::spark::cast::convert;
 use crate::engine::spark::cast::print::{excerpt, to_text};
+use crate::engine::spark::data_type::{arrow_type, is_datetime, is_number, map_parts, struct_of};
+use crate::engine::spark::error::PlanError;
 use crate::engine::spark::kernel::Outcome;
 use crate::engine::spark::value::{Fault, Value};
+use crate::sql::parse_columns;
 
 const DEEPEST: usize = 100;
 
@@ -29,6 +35,7 @@ pub const FUNCTIONS: &[Function] = &[
                 .map_or(Ok(Value::Null), Json::into_text)
         }))
     }),
+    Function::planned("from_json", 2..=2, from_json),
     Function::rows("json_array_length", &[Text], Int, |row| {
         match Json::parse(&with_double_quotes(row.text(0)?)) {
             Some(Json::Array(items)) => Ok(items.len().into()),
@@ -44,6 +51,54 @@ pub const FUNCTIONS: &[Function] = &[
         }
     }),
 ];
+
+/// What is malformed, or doesn't suit its type, is NULL. A struct is then all NULLs.
+fn from_json(call: Call) -> Result<Typed, PlanError> {
+    let schema = call.constant(1, Typed::constant_text)?;
+    let ty = match parse_columns(&format!("value {schema}")).as_deref() {
+        Ok([only])
+            if let Some(ty) = arrow_type(&only.data_type).ok().filter(DataType::is_nested) =>
+        {
+            ty
+        }
+        _ => {
+            let columns = parse_columns(&schema).map_err(|error| {
+                PlanError::new(format!("The schema of from_json is not valid. {error}."))
+            })?;
+            let fields =
+                columns.into_iter().map(|column| Ok((column.name, arrow_type(&column.data_type)?)));
+            struct_of(fields.collect::<Result<Vec<_>, PlanError>>()?)
+        }
+    };
+    if !is_readable(&ty) {
+        return Err(PlanError::unsupported(
+            "from_json with binary, or with map keys that aren't strings,",
+        ));
+    }
+    Ok(call.taking(&[Text])?.kernel(ty.clone()).rows(move |row| {
+        let text = with_double_quotes(row.text(0)?);
+        let text = with_quoted_nan(&text);
+        let value = match (Json::parse(&text), &ty) {
+            _ if text.trim().is_empty() => return Ok(Value::Null),
+            (Some(object @ Json::Object(_)), DataType::List(element)) => {
+                object.into_type(element.data_type()).map(|only| Value::list([only]))
+            }
+            (json, _) => json.and_then(|json| json.into_type(&ty)).filter(|value| !value.is_null()),
+        };
+        Ok(value
+            .or_else(|| matches!(ty, DataType::Struct(_)).then(|| Value::List(Vec::new())))
+            .into())
+    }))
+}
+
+fn is_readable(ty: &DataType) -> bool {
+    match (ty, map_parts(ty)) {
+        (_, Some((key, value))) => *key == DataType::Utf8 && is_readable(value),
+        (DataType::List(element), _) => is_readable(element.data_type()),
+        (DataType::Struct(fields), _) => fields.iter().all(|field| is_readable(field.data_type())),
+        _ => *ty != DataType::Binary,
+    }
+}
 
 /// One level of a document. Unlike serde's tree it keeps long numbers and repeated names.
 enum Json<'a> {
@@ -73,6 +128,43 @@ impl<'a> Json<'a> {
         match self {
             Self::String(text) => Ok(text.into()),
             other => other.compact(0).map(Value::from),
+        }
+    }
+
+    /// `None` if the value doesn't suit `ty`. That spoils arrays and maps up to the nearest struct.
+    fn into_type(self, ty: &DataType) -> Option<Value<'static>> {
+        let part = |raw: &RawValue, ty| Json::parse(raw.get())?.into_type(ty);
+        let cast = |text: &str| convert(&text.to_owned().into(), &DataType::Utf8, ty, false).ok();
+        match (self, ty) {
+            (Self::Bare("null"), _) => Some(Value::Null),
+            (json, DataType::Utf8) => json.into_text().ok(),
+            (Self::Object(members), DataType::Struct(fields)) => {
+                Some(Value::list(fields.iter().map(|field| {
+                    let mut named = members.iter().rev().filter(|(name, _)| name == field.name());
+                    named.find_map(|(_, raw)| part(raw, field.data_type()))
+                })))
+            }
+            (Self::Object(members), _) if let Some((DataType::Utf8, ty)) = map_parts(ty) => {
+                let entry =
+                    |(name, raw): (String, _)| Some(Value::list([name.into(), part(raw, ty)?]));
+                members.into_iter().map(entry).collect::<Option<_>>().map(Value::List)
+            }
+            (Self::Array(items), DataType::List(element)) => items
+                .into_iter()
+                .map(|raw| part(raw, element.data_type()))
+                .collect::<Option<_>>()
+                .map(Value::List),
+            (Self::Bare(word @ ("true" | "false")), DataType::Boolean) => cast(word),
+            (Self::Bare(number), _) if is_number(ty) => cast(number),
+            (Self::Bare(seconds), DataType::Timestamp(_, Some(_))) => {
+                convert(&seconds.parse::<i64>().ok()?.into(), &DataType::Int64, ty, false).ok()
+            }
+            (Self::String(text), DataType::Decimal128(..)) => cast(&text.replace(',', "")),
+            (Self::String(text), _) if is_datetime(ty) => cast(&text),
+            (Self::String(text), _) if ty.is_floating() && !text.contains(char::is_numeric) => {
+                cast(&text)
+            }
+            _ => None,
         }
     }
 
@@ -118,6 +210,14 @@ impl<'a> Visitor<'a> for Members {
     fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<Self::Value, A::Error> {
         std::iter::from_fn(|| object.next_entry().transpose()).collect()
     }
+}
+
+/// `from_json` also reads a bare NaN or Infinity, as Python writes them.
+fn with_quoted_nan(text: &str) -> Cow<'_, str> {
+    static WORDS: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#""((?:\\.|[^"\\])*)"|(NaN|-?Infinity)"#).ok());
+    let words = WORDS.as_ref().filter(|_| text.contains("NaN") || text.contains("Infinity"));
+    words.map_or(text.into(), |words| words.replace_all(text, r#""$1$2""#))
 }
 
 /// Spark also reads strings in single quotes, as Python prints them.

@@ -10,8 +10,10 @@ pub mod generator;
 mod hash;
 mod json;
 mod json_read;
+pub mod lambda;
 pub mod map;
 mod math;
+mod murmur;
 mod pattern;
 mod rounding;
 mod sliding;
@@ -58,8 +60,13 @@ pub enum Kind {
 pub fn find(name: &str) -> Result<(Kind, &'static Function)> {
     let all = || FAMILIES.iter().flat_map(|(kind, all)| all.iter().map(|each| (*kind, each)));
     all().find(|(_, function)| function.names().any(|known| known == name)).ok_or_else(|| {
-        PlanError::new(format!("The function \"{name}\" is unknown or not supported."))
-            .suggest(name, all().flat_map(|(_, function)| function.names()).chain(generator::NAMES))
+        PlanError::new(format!("The function \"{name}\" is unknown or not supported.")).suggest(
+            name,
+            all()
+                .flat_map(|(_, function)| function.names())
+                .chain(generator::NAMES)
+                .chain(lambda::NAMES),
+        )
     })
 }
 

@@ -57,9 +57,6 @@ pub const FUNCTIONS: &[Function] = &[
             .columns(|args, rows| join(args, rows, true)))
     }),
     Function::planned("substring substr", 2..=3, |call| {
-        if is_binary(&call.type_of(0)) {
-            return Err(call.wrong_type(0, "string"));
-        }
         Ok(call.taking(&[Text, Int])?.kernel(DataType::Utf8).rows(|row| {
             Ok(substring(row.text(0)?, row.integer(1)?, row.integer_or(2, i32::MAX.into())).into())
         }))
@@ -144,6 +141,15 @@ pub const FUNCTIONS: &[Function] = &[
             _ => starts.nth_back(skipped).map_or(text, |(_, tail)| tail),
         }
         .into())
+    }),
+    Function::rows("find_in_set", &[Text, Text], Int, |row| {
+        let sought = row.text(0)?;
+        Ok(row
+            .text(1)?
+            .split(',')
+            .position(|item| item == sought)
+            .map_or(0, |index| index + 1)
+            .into())
     }),
     Function::rows("ascii", &[Text], Int, |row| {
         Ok(row.text(0)?.chars().next().map_or(0, u32::from).into())
