@@ -2,7 +2,7 @@
 
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::{IfExists, Level, Name, SparkDialect, Statement, StatementKind, TableRef};
+use super::{IfExists, Level, Name, SparkDialect, Statement, StatementKind, TableRef, same_name};
 
 #[derive(Debug, Clone)]
 pub enum Write {
@@ -19,11 +19,11 @@ pub enum Write {
 
 impl Statement {
     /// Dropping a view counts, although only the session knows if the view is a temporary one.
-    pub fn write(&self) -> Option<Write> {
+    pub fn writes(&self) -> Vec<Write> {
         let table =
             |table: &TableRef| Write::Table { table: table.clone(), is_plain_create: false };
         let named = |name: &Name| table(&TableRef::Named(name.clone()));
-        Some(match &self.kind {
+        let write = match &self.kind {
             StatementKind::CreateNamespace { level, name, .. }
             | StatementKind::DropNamespace { level, name, .. } => {
                 Write::Namespace { level: *level, name: name.clone() }
@@ -39,17 +39,25 @@ impl Statement {
             StatementKind::Insert(insert) => table(&insert.table),
             StatementKind::ChangeRows(change) => table(&change.table),
             StatementKind::Optimize(optimize) => table(&optimize.table),
+            StatementKind::AlterTable { table: target, .. }
+            | StatementKind::Restore { table: target, .. }
+            | StatementKind::Vacuum { table: target, is_dry_run: false, .. } => table(target),
+            StatementKind::RenameTable { name, to } => {
+                return vec![named(name), named(&to.beside(name))];
+            }
             StatementKind::CreateView(_)
+            | StatementKind::Vacuum { .. }
             | StatementKind::Query(_)
             | StatementKind::Use { .. }
             | StatementKind::Set { .. }
             | StatementKind::Show(_)
-            | StatementKind::Describe { .. } => return None,
-        })
+            | StatementKind::Describe { .. } => return Vec::new(),
+        };
+        vec![write]
     }
 
     pub fn writes_to_the_lake(&self) -> bool {
-        self.write().is_some()
+        !self.writes().is_empty()
     }
 }
 
@@ -85,4 +93,10 @@ pub fn guess_written_tables(text: &str) -> Vec<Name> {
         previous = [std::mem::take(&mut previous[1]), upper];
     }
     names
+}
+
+/// Whether an expression that a table stores has this name in it.
+pub fn mentions_column(expression: &str, column: &str) -> bool {
+    let tokens = Tokenizer::new(&SparkDialect, expression).tokenize().unwrap_or_default();
+    tokens.iter().any(|token| matches!(token, Token::Word(word) if same_name(&word.value, column)))
 }

@@ -9,13 +9,17 @@ mod literals;
 mod name;
 mod parse;
 mod relation;
+mod size;
 mod source;
 mod statement;
 
-pub use access::{Write, guess_written_tables};
+pub use access::{Write, guess_written_tables, mentions_column};
 pub use dialect::SparkDialect;
-pub use name::{Name, TableRef, did_you_mean, fold, quote, same_name, string_literal};
+pub use name::{
+    Name, TableRef, did_you_mean, fold, quote, repeated_name, same_name, string_literal,
+};
 pub use parse::{SyntaxError, parse, parse_columns, parse_expression};
 pub use relation::{Relation, RelationSource, relation_index};
+pub use size::parse_size;
 pub use source::{Location, Source, locate};
 pub use statement::*;

@@ -27,6 +27,13 @@ impl Name {
         self.parts.last().map_or("", String::as_str)
     }
 
+    /// A bare name in the schema that `other` names. Any other name stays as it is.
+    pub fn beside(&self, other: &Self) -> Self {
+        let qualifier = other.parts.split_last().filter(|_| self.bare().is_some());
+        let qualifier = qualifier.map_or(&[][..], |(_, qualifier)| qualifier);
+        Self { parts: [qualifier, &self.parts].concat(), span: self.span.clone() }
+    }
+
     /// The name's only part, if it has no qualifier.
     pub fn bare(&self) -> Option<&str> {
         (self.parts.len() == 1).then(|| self.last())
@@ -71,6 +78,12 @@ pub fn fold(name: &str) -> String {
 
 pub fn same_name(a: &str, b: &str) -> bool {
     a.eq_ignore_ascii_case(b) || (!a.is_ascii() && fold(a) == fold(b))
+}
+
+/// The first name that stands twice, in whatever letter case.
+pub fn repeated_name<'a>(names: impl IntoIterator<Item = &'a String>) -> Option<&'a String> {
+    let mut seen = std::collections::HashSet::new();
+    names.into_iter().find(|name| !seen.insert(fold(name)))
 }
 
 /// One part of a name, in backticks if it would otherwise read as something else.

@@ -4,10 +4,10 @@ use std::ops::{ControlFlow, Range};
 
 use sqlparser::ast::{
     self, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, Spanned, TableAlias,
-    TableFactor, Value, VisitMut, VisitorMut,
+    TableFactor, TableVersion, Value, VisitMut, VisitorMut,
 };
 
-use super::{Name, Source, SyntaxError, TableRef, fold, same_name};
+use super::{AsOf, Name, Source, SyntaxError, TableRef, fold, same_name};
 
 #[derive(Debug, Clone)]
 pub struct Relation {
@@ -17,7 +17,16 @@ pub struct Relation {
 
 #[derive(Debug, Clone)]
 pub enum RelationSource {
-    Table(TableRef),
+    Table {
+        table: TableRef,
+        as_of: Option<AsOf>,
+    },
+    /// `table_changes`: each bound is a version if it is a number, and else a timestamp.
+    Changes {
+        table: TableRef,
+        first: Box<Expr>,
+        last: Option<Box<Expr>>,
+    },
     /// `read_files(path, ..)`, or ``parquet.`path` `` and its kin with a `format` option.
     Files {
         path: String,
@@ -106,13 +115,13 @@ impl Lifter<'_> {
         let span = self.source.range(name_span).unwrap_or_default();
         let parts = name.0.iter().filter_map(|part| Some(part.as_ident()?.value.clone()));
         let typed = Name { parts: parts.collect(), span: span.clone() };
-        if version.is_some() {
-            return Err(SyntaxError::new("Time travel is not supported", span));
-        }
         let default_alias = Ident::with_quote_and_span('`', name_span, typed.last());
         let source = match (&args, typed.parts.as_slice()) {
             (Some(args), [function]) if same_name(function, "read_files") => {
                 self.read_files(&args.args, &span)?
+            }
+            (Some(args), [function]) if same_name(function, "table_changes") => {
+                table_changes(&args.args, &span)?
             }
             (Some(_), _) => return Ok(()),
             (None, [only]) if self.is_cte(only) => return Ok(()),
@@ -120,7 +129,10 @@ impl Lifter<'_> {
                 let options = vec![("format".to_owned(), fold(format))];
                 RelationSource::Files { path: path.clone(), options }
             }
-            (None, _) => RelationSource::Table(typed.into()),
+            (None, _) => RelationSource::Table {
+                table: typed.into(),
+                as_of: version.take_if(|it| as_of(it).is_some()).as_ref().and_then(as_of),
+            },
         };
         let index = self.relations.len().to_string();
         *name = Ident::with_quote_and_span(PLACEHOLDER_QUOTE, name_span, index).into();
@@ -169,6 +181,35 @@ impl Lifter<'_> {
         let path = path.ok_or_else(|| SyntaxError::new("read_files needs a path", span.clone()))?;
         Ok(RelationSource::Files { path, options })
     }
+}
+
+fn as_of(version: &TableVersion) -> Option<AsOf> {
+    match version {
+        TableVersion::VersionAsOf(value) => Some(AsOf::Version(Box::new(value.clone()))),
+        TableVersion::TimestampAsOf(value) | TableVersion::ForSystemTimeAsOf(value) => {
+            Some(AsOf::Timestamp(Box::new(value.clone())))
+        }
+        _ => None,
+    }
+}
+
+fn table_changes(args: &[FunctionArg], span: &Range<usize>) -> Result<RelationSource, SyntaxError> {
+    let value = |arg: &FunctionArg| match arg {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => Some(Box::new(value.clone())),
+        _ => None,
+    };
+    let parse = || {
+        let ([FunctionArg::Unnamed(name), first] | [FunctionArg::Unnamed(name), first, _]) = args
+        else {
+            return None;
+        };
+        let name =
+            Name { span: span.clone(), ..super::parse::parse_name(&constant_text(name)?).ok()? };
+        let last = args.get(2).map_or(Some(None), |last| value(last).map(Some))?;
+        Some(RelationSource::Changes { table: name.into(), first: value(first)?, last })
+    };
+    let usage = "Write table_changes('table', first [, last]), with versions or timestamps";
+    parse().ok_or_else(|| SyntaxError::new(usage, span.clone()))
 }
 
 fn constant_text(arg: &FunctionArgExpr) -> Option<String> {

@@ -31,6 +31,14 @@ pub enum StatementKind {
         cascade: bool,
     },
     CreateTable(CreateTable),
+    AlterTable {
+        table: TableRef,
+        changes: Vec<TableChange>,
+    },
+    RenameTable {
+        name: Name,
+        to: Name,
+    },
     DropTable {
         name: Name,
         if_exists: bool,
@@ -43,6 +51,15 @@ pub enum StatementKind {
     Insert(Insert),
     ChangeRows(Box<ChangeRows>),
     Optimize(Optimize),
+    Vacuum {
+        table: TableRef,
+        retain_hours: Option<f64>,
+        is_dry_run: bool,
+    },
+    Restore {
+        table: TableRef,
+        to: AsOf,
+    },
     /// With no level, the name may be a lakehouse's or a schema's.
     Use {
         level: Option<Level>,
@@ -78,7 +95,9 @@ pub struct CreateTable {
     pub table: TableRef,
     pub if_exists: IfExists,
     pub columns: Vec<ColumnDefinition>,
+    pub constraints: Vec<Constraint>,
     pub partition_by: Vec<Name>,
+    pub cluster_by: Vec<Name>,
     pub comment: Option<String>,
     pub properties: Vec<(String, String)>,
     pub query: Option<Box<Query>>,
@@ -90,7 +109,47 @@ pub struct ColumnDefinition {
     pub data_type: DataType,
     pub is_nullable: bool,
     pub comment: Option<String>,
+    /// The text of `GENERATED ALWAYS AS (..)`.
+    pub generated: Option<String>,
     pub span: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Constraint {
+    pub name: String,
+    /// As it was typed, which is how the table stores it.
+    pub condition: String,
+}
+
+/// A dotted name here is a field of a struct column.
+#[derive(Debug, Clone)]
+pub enum TableChange {
+    AddColumn { parent: Vec<String>, column: ColumnDefinition, position: Position },
+    DropColumn { column: Name, if_exists: bool },
+    RenameColumn { column: Name, to: String },
+    MoveColumn { column: Name, position: Position },
+    CommentColumn { column: Name, comment: String },
+    SetNullable { column: Name, is_nullable: bool },
+    AddConstraint(Constraint),
+    DropConstraint { name: String, if_exists: bool },
+    SetProperties(Vec<(String, String)>),
+    UnsetProperty { key: String, if_exists: bool },
+    Comment(Option<String>),
+    ClusterBy(Vec<Name>),
+}
+
+#[derive(Debug, Clone)]
+pub enum Position {
+    First,
+    After(String),
+    Last,
+}
+
+/// A constant expression that picks a version of a table.
+#[derive(Debug, Clone)]
+pub enum AsOf {
+    Version(Box<Expr>),
+    Timestamp(Box<Expr>),
 }
 
 #[derive(Debug, Clone)]
@@ -128,6 +187,9 @@ pub struct ChangeRows {
     pub alias: String,
     pub using: Option<Using>,
     pub clauses: Vec<Clause>,
+    pub evolves_schema: bool,
+    /// Where the ON or WHERE condition stands.
+    pub predicate_span: Option<Range<usize>>,
 }
 
 #[derive(Debug, Clone)]
@@ -172,6 +234,10 @@ pub enum Assignments {
 #[derive(Debug, Clone)]
 pub struct Optimize {
     pub table: TableRef,
+    pub partitions_where: Option<Box<Expr>>,
+    pub zorder_by: Vec<Name>,
+    pub is_vorder: bool,
+    pub is_full: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -185,6 +251,7 @@ pub enum Show {
 pub enum Aspect {
     Columns { extended: bool },
     ColumnNames,
+    Detail,
     Properties { key: Option<String> },
     History { limit: Option<usize> },
 }

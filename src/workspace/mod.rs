@@ -10,7 +10,7 @@ use std::{
 };
 
 pub use notebook::{Cell, CellKind, Notebook};
-pub use save::{save, sync_folder};
+pub use save::{StagedFile, save, sync_folder};
 pub use settings::{Settings, read_versioned};
 
 /// A folder of lakehouses, notebooks and models. Opening one reads its settings and writes nothing.

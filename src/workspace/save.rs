@@ -3,30 +3,57 @@
 use std::{
     fs,
     io::{self, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
+
+use tempfile::NamedTempFile;
 
 use super::WorkspaceError;
 
 /// Replaces or creates a file, and its folder if needed.
 pub fn save(path: &Path, bytes: &[u8]) -> Result<(), WorkspaceError> {
-    replace(path, bytes).map_err(WorkspaceError::io("save", path))
+    let staged = StagedFile::new(path)?;
+    staged.file().write_all(bytes).map_err(WorkspaceError::io("save", path))?;
+    staged.commit()
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // Writing through a symbolic link keeps the link.
-    let path = if path.exists() { path.canonicalize()? } else { std::path::absolute(path)? };
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    let mut staged =
-        tempfile::Builder::new().make_in(folder, |staged| fs::File::create_new(staged))?;
-    if let Ok(old) = fs::metadata(&path) {
-        staged.as_file().set_permissions(old.permissions())?;
+/// A file's next content. It is discarded unless committed.
+pub struct StagedFile {
+    path: PathBuf,
+    staged: NamedTempFile,
+}
+
+impl StagedFile {
+    pub fn new(path: &Path) -> Result<Self, WorkspaceError> {
+        let stage = || {
+            // Writing through a symbolic link keeps the link.
+            let path =
+                if path.exists() { path.canonicalize()? } else { std::path::absolute(path)? };
+            let folder = path.parent().unwrap_or(&path);
+            fs::create_dir_all(folder)?;
+            let staged =
+                tempfile::Builder::new().make_in(folder, |staged| fs::File::create_new(staged))?;
+            if let Ok(old) = fs::metadata(&path) {
+                staged.as_file().set_permissions(old.permissions())?;
+            }
+            Ok(Self { path, staged })
+        };
+        stage().map_err(WorkspaceError::io("save", path))
     }
-    staged.write_all(bytes)?;
-    staged.as_file().sync_all()?;
-    staged.persist(&path)?;
-    sync_folder(folder)
+
+    pub fn file(&self) -> &fs::File {
+        self.staged.as_file()
+    }
+
+    pub fn commit(self) -> Result<(), WorkspaceError> {
+        let Self { path, staged } = self;
+        let commit = || {
+            staged.as_file().sync_all()?;
+            staged.persist(&path)?;
+            sync_folder(path.parent().unwrap_or(&path))
+        };
+        commit().map_err(WorkspaceError::io("save", &path))
+    }
 }
 
 /// Makes the names in a folder durable. Windows can't open a folder, and journals names itself.

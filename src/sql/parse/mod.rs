@@ -1,5 +1,6 @@
 //! The statement grammar, one file for each family.
 
+mod alter;
 mod definition;
 mod limits;
 mod reader;
@@ -14,7 +15,7 @@ use sqlparser::{
 };
 
 use self::reader::Reader;
-use super::{ColumnDefinition, Source, SparkDialect, Statement, StatementKind, did_you_mean};
+use super::{ColumnDefinition, Name, Source, SparkDialect, Statement, StatementKind, did_you_mean};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -56,6 +57,10 @@ pub fn parse_expression(text: &str) -> Parsed<Expr> {
     parse_fragment(text, Reader::expression)
 }
 
+pub(super) fn parse_name(text: &str) -> Parsed<Name> {
+    parse_fragment(text, Reader::name)
+}
+
 fn parse_fragment<T>(text: &str, rule: impl FnOnce(&mut Reader) -> Parsed<T>) -> Parsed<T> {
     let (source, tokens) = tokenize(text)?;
     let mut reader = Reader::new(&source, tokens)?;
@@ -68,8 +73,10 @@ fn tokenize(text: &str) -> Parsed<(Arc<Source>, Vec<TokenWithSpan>)> {
     limits::check_size(text)?;
     let source = Arc::new(Source::new(text));
     let text = blank_cell_magic(text);
-    let tokens =
-        Tokenizer::new(&SparkDialect, &text).with_unescape(false).tokenize_with_location().map_err(|error| {
+    let tokens = Tokenizer::new(&SparkDialect, &text)
+        .with_unescape(false)
+        .tokenize_with_location()
+        .map_err(|error| {
             let at = source.offset(error.location).unwrap_or(text.len());
             SyntaxError::new(error.message, at..at + 1)
         })?;
@@ -88,7 +95,12 @@ fn blank_cell_magic(text: &str) -> std::borrow::Cow<'_, str> {
 
 type Rule = fn(&mut Reader) -> Parsed<StatementKind>;
 
-const RULES: [(&str, Rule); 12] = [
+const RULES: [(&str, Rule); 17] = [
+    ("ALTER", alter::alter),
+    ("COMMENT", alter::comment),
+    ("TRUNCATE", rows::truncate),
+    ("VACUUM", utility::vacuum),
+    ("RESTORE", utility::restore),
     ("CREATE", definition::create),
     ("DROP", definition::drop),
     ("INSERT", rows::insert),
@@ -106,10 +118,9 @@ const RULES: [(&str, Rule); 12] = [
 const QUERY_STARTS: [&str; 3] = ["SELECT", "WITH", "VALUES"];
 
 /// Spark and Delta statements that we lack, which are no typos.
-const UNSUPPORTED: [&str; 20] = [
-    "ALTER", "ANALYZE", "APPLY", "CACHE", "CALL", "COMMENT", "CONVERT", "COPY", "DECLARE",
-    "EXPLAIN", "GRANT", "MSCK", "REFRESH", "REORG", "RESET", "RESTORE", "REVOKE", "TRUNCATE",
-    "UNCACHE", "VACUUM",
+const UNSUPPORTED: [&str; 15] = [
+    "ANALYZE", "APPLY", "CACHE", "CALL", "CONVERT", "COPY", "DECLARE", "EXPLAIN", "GRANT", "MSCK",
+    "REFRESH", "REORG", "RESET", "REVOKE", "UNCACHE",
 ];
 
 fn statement(reader: &mut Reader) -> Parsed<StatementKind> {

@@ -163,6 +163,18 @@ impl Reader {
         Ok(Name { parts, span })
     }
 
+    /// A list of names, in brackets or not.
+    pub(super) fn names(&mut self) -> Parsed<Vec<Name>> {
+        self.list_in_optional_brackets(Self::name)
+    }
+
+    pub(super) fn list_in_optional_brackets<T>(
+        &mut self,
+        item: impl FnMut(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
+        if self.peek_token(&Token::LParen) { self.bracketed(item) } else { self.list(item) }
+    }
+
     pub(super) fn table(&mut self) -> Parsed<TableRef> {
         Ok(self.name()?.into())
     }

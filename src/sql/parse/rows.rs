@@ -27,13 +27,14 @@ pub(super) fn insert(reader: &mut Reader) -> Parsed<StatementKind> {
 }
 
 pub(super) fn merge(reader: &mut Reader) -> Parsed<StatementKind> {
-    reader.refuse_any(&["WITH SCHEMA EVOLUTION"])?;
+    let evolves_schema = reader.eat("WITH SCHEMA EVOLUTION");
     reader.expect("INTO")?;
     let (table, alias) = target(reader)?;
     reader.expect("USING")?;
     let source = reader.table_factor()?;
     reader.expect("ON")?;
-    let using = Some(Using { source, on: reader.expression()? });
+    let (on, on_span) = reader.spanned(Reader::expression)?;
+    let (using, predicate_span) = (Some(Using { source, on }), Some(on_span));
     let mut clauses: Vec<Clause> = Vec::new();
     while clauses.is_empty() || reader.peek("WHEN") {
         let next = clause(reader)?;
@@ -43,7 +44,14 @@ pub(super) fn merge(reader: &mut Reader) -> Parsed<StatementKind> {
         }
         clauses.push(next);
     }
-    Ok(StatementKind::ChangeRows(Box::new(ChangeRows { table, alias, using, clauses })))
+    Ok(StatementKind::ChangeRows(Box::new(ChangeRows {
+        table,
+        alias,
+        using,
+        clauses,
+        evolves_schema,
+        predicate_span,
+    })))
 }
 
 pub(super) fn update(reader: &mut Reader) -> Parsed<StatementKind> {
@@ -59,14 +67,32 @@ pub(super) fn delete(reader: &mut Reader) -> Parsed<StatementKind> {
     without_source(reader, target, Action::Delete)
 }
 
+pub(super) fn truncate(reader: &mut Reader) -> Parsed<StatementKind> {
+    reader.expect("TABLE")?;
+    let name = reader.name()?;
+    if !reader.is_at_end() {
+        return Err(reader.expected("the end of the statement"));
+    }
+    let alias = name.last().to_owned();
+    without_source(reader, (name.into(), alias), Action::Delete)
+}
+
 fn without_source(
     reader: &mut Reader,
     (table, alias): (TableRef, String),
     action: Action,
 ) -> Parsed<StatementKind> {
-    let condition = reader.eat("WHERE").then(|| reader.expression()).transpose()?;
+    let (condition, predicate_span) =
+        reader.eat("WHERE").then(|| reader.spanned(Reader::expression)).transpose()?.unzip();
     let clauses = vec![Clause { when: When::Matched, condition, action, span: table.span() }];
-    Ok(StatementKind::ChangeRows(Box::new(ChangeRows { table, alias, using: None, clauses })))
+    Ok(StatementKind::ChangeRows(Box::new(ChangeRows {
+        table,
+        alias,
+        using: None,
+        clauses,
+        evolves_schema: false,
+        predicate_span,
+    })))
 }
 
 fn target(reader: &mut Reader) -> Parsed<(TableRef, String)> {

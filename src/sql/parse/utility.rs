@@ -1,14 +1,47 @@
-//! OPTIMIZE, USE, SET, SHOW and DESCRIBE.
+//! OPTIMIZE, VACUUM, RESTORE, USE, SET, SHOW and DESCRIBE.
 
 use sqlparser::tokenizer::Token;
 
 use super::{Parsed, Reader, definition};
-use crate::sql::{Aspect, Name, Optimize, Show, StatementKind};
+use crate::sql::{AsOf, Aspect, Name, Optimize, Show, StatementKind};
 
 pub(super) fn optimize(reader: &mut Reader) -> Parsed<StatementKind> {
+    Ok(StatementKind::Optimize(Optimize {
+        table: reader.table()?,
+        is_full: reader.eat("FULL"),
+        partitions_where: reader
+            .eat("WHERE")
+            .then(|| reader.expression().map(Box::new))
+            .transpose()?,
+        zorder_by: if reader.eat("ZORDER BY") { reader.names()? } else { Vec::new() },
+        is_vorder: reader.eat("VORDER"),
+    }))
+}
+
+pub(super) fn vacuum(reader: &mut Reader) -> Parsed<StatementKind> {
     let table = reader.table()?;
-    reader.refuse_any(&["WHERE", "ZORDER BY", "VORDER", "FULL"])?;
-    Ok(StatementKind::Optimize(Optimize { table }))
+    reader.refuse_any(&["LITE", "USING"])?;
+    // Every VACUUM lists the table's folder.
+    reader.eat("FULL");
+    let retain_hours = reader.eat("RETAIN").then(|| reader.number()).transpose()?;
+    if retain_hours.is_some() {
+        reader.expect("HOURS")?;
+    }
+    Ok(StatementKind::Vacuum { table, retain_hours, is_dry_run: reader.eat("DRY RUN") })
+}
+
+pub(super) fn restore(reader: &mut Reader) -> Parsed<StatementKind> {
+    reader.eat_before_name("TABLE");
+    let table = reader.table()?;
+    reader.eat("TO");
+    let to = if reader.eat("VERSION AS OF") {
+        AsOf::Version(Box::new(reader.expression()?))
+    } else if reader.eat("TIMESTAMP AS OF") {
+        AsOf::Timestamp(Box::new(reader.expression()?))
+    } else {
+        return Err(reader.expected("VERSION AS OF or TIMESTAMP AS OF"));
+    };
+    Ok(StatementKind::Restore { table, to })
 }
 
 pub(super) fn use_namespace(reader: &mut Reader) -> Parsed<StatementKind> {
@@ -68,7 +101,10 @@ pub(super) fn describe(reader: &mut Reader) -> Parsed<StatementKind> {
         let limit = reader.eat("LIMIT").then(|| reader.number()).transpose()?;
         return Ok(StatementKind::Describe { table, aspect: Aspect::History { limit } });
     }
-    for aspect in ["DATABASE", "DETAIL", "FUNCTION", "QUERY", "SCHEMA"] {
+    if reader.eat_before_name("DETAIL") {
+        return Ok(StatementKind::Describe { table: reader.table()?, aspect: Aspect::Detail });
+    }
+    for aspect in ["DATABASE", "FUNCTION", "QUERY", "SCHEMA"] {
         if reader.eat_before_name(aspect) {
             return Err(reader.error(format!("DESCRIBE {aspect} is not supported")));
         }

@@ -1,0 +1,116 @@
+//! Making, renaming and dropping the catalog's folders.
+
+use std::{fs, path::Path};
+
+use super::{Catalog, Entry, FILES, LAKEHOUSES, TABLES};
+use crate::{
+    lake::{DEFAULT_SCHEMA, LakeError, Result, SchemaName, Table, TableName, storage, table},
+    sql::same_name,
+    workspace::{WorkspaceError, sync_folder},
+};
+
+const MAX_NAME_BYTES: usize = 200;
+
+impl Catalog {
+    pub fn create_lakehouse(&self, name: &str) -> Result<()> {
+        check_name(name)?;
+        let folder = self.workspace.root().join(LAKEHOUSES).join(name);
+        [TABLES, FILES].iter().try_for_each(|part| create_folder(&folder.join(part)))
+    }
+
+    pub fn create_schema(&self, name: &SchemaName) -> Result<()> {
+        check_name(&name.schema)?;
+        let folder = self.schema_folder(name)?;
+        if folder.is_file() || table::has_log_folder(&folder) {
+            let path = self.workspace.relative(&folder).display();
+            return Err(LakeError::Refused(format!(
+                "{path} is taken, so no schema can have that name"
+            )));
+        }
+        create_folder(&folder)
+    }
+
+    /// The place for a table that doesn't exist yet.
+    pub fn new_table(&self, name: &TableName) -> Result<Table> {
+        check_name(&name.table)?;
+        let schema = self.schema(&name.schema_name())?;
+        let folder = self.schema_folder(&schema)?.join(&name.table);
+        Table::new(self.label(&schema.table(&name.table)), folder, self.store.clone())
+    }
+
+    pub fn rename_table(&self, entry: &Entry, to: &TableName) -> Result<()> {
+        self.table(entry)?;
+        let destination = self.new_table(to)?;
+        let is_taken = self.find(to)?.is_some_and(|other| other.path != entry.path);
+        if is_taken || destination.folder().exists() {
+            return Err(LakeError::Refused(format!("{to} already exists")));
+        }
+        create_folder(destination.folder().parent().unwrap_or(destination.folder()))?;
+        rename(&entry.path, destination.folder())
+    }
+
+    pub fn drop_entry(&self, entry: &Entry) -> Result<()> {
+        if entry.is_view {
+            return Ok(
+                fs::remove_file(&entry.path).map_err(WorkspaceError::io("delete", &entry.path))?
+            );
+        }
+        remove_folder(&entry.path, &entry.name.to_string(), true)
+    }
+
+    pub fn drop_schema(&self, name: &SchemaName, cascade: bool) -> Result<()> {
+        let name = self.schema(name)?;
+        if same_name(&name.schema, DEFAULT_SCHEMA) {
+            return Err(LakeError::Refused(format!("The default schema {name} can't be dropped")));
+        }
+        remove_folder(&self.schema_folder(&name)?, &name.to_string(), cascade)
+    }
+
+    pub fn drop_lakehouse(&self, name: &str, cascade: bool) -> Result<()> {
+        if same_name(name, self.workspace.default_lakehouse()) {
+            return Err(LakeError::Refused(format!(
+                "{name} is the workspace itself, so it can't be dropped"
+            )));
+        }
+        remove_folder(&self.lakehouse_folder(name)?, name, cascade)
+    }
+}
+
+/// A name becomes a folder, so it must not be able to lead anywhere else.
+pub(super) fn check_name(name: &str) -> Result<()> {
+    let is_allowed = |c: char| c.is_alphanumeric() || "_- ".contains(c);
+    let problem = if !name.chars().all(is_allowed) {
+        "it may hold only letters, digits, _, - and spaces".to_owned()
+    } else if name.is_empty() || name.trim() != name {
+        "it can't be empty, or start or end with a space".to_owned()
+    } else if name.len() > MAX_NAME_BYTES {
+        format!("it may be at most {MAX_NAME_BYTES} bytes long")
+    } else if same_name(name, "_delta_log") {
+        "Delta keeps it for itself".to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(LakeError::Refused(format!("\"{name}\" can't be a name: {problem}")))
+}
+
+fn create_folder(folder: &Path) -> Result<()> {
+    Ok(storage::create_folder(folder).map_err(WorkspaceError::io("create", folder))?)
+}
+
+fn rename(from: &Path, to: &Path) -> Result<()> {
+    let synced = fs::rename(from, to).and_then(|()| sync_folder(to.parent().unwrap_or(to)));
+    Ok(synced.map_err(WorkspaceError::io("move", from))?)
+}
+
+/// The folder first leaves the catalog in one step. Links are removed, never followed.
+fn remove_folder(folder: &Path, name: &str, even_with_content: bool) -> Result<()> {
+    let mut content = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
+    if !even_with_content && content.any(|entry| !entry.is_ok_and(|it| it.file_type().is_dir())) {
+        return Err(LakeError::Refused(format!(
+            "{name} is not empty. Add CASCADE to delete all that it holds."
+        )));
+    }
+    let hidden = folder.with_file_name(format!(".dropped-{}", uuid::Uuid::new_v4()));
+    rename(folder, &hidden)?;
+    Ok(fs::remove_dir_all(&hidden).map_err(WorkspaceError::io("delete", &hidden))?)
+}

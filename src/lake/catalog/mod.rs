@@ -1,0 +1,214 @@
+//! The folders are the catalog: nothing is registered, and nothing is cached.
+
+mod edit;
+mod resolve;
+mod view;
+
+use std::path::{Path, PathBuf};
+
+pub use resolve::Namespaces;
+pub use view::View;
+
+use super::{DEFAULT_SCHEMA, LakeError, Result, SchemaName, Store, Table, TableName, table};
+use crate::{
+    sql::{did_you_mean, fold, same_name},
+    workspace::{Workspace, list_folder},
+};
+
+const LAKEHOUSES: &str = "lakehouses";
+const TABLES: &str = "Tables";
+const FILES: &str = "Files";
+const VIEW_SUFFIX: &str = ".view.toml";
+
+#[derive(Debug, Clone)]
+pub struct Catalog {
+    workspace: Workspace,
+    store: Store,
+}
+
+/// A table or a stored view, under the spelling that it was created with.
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub name: TableName,
+    pub is_view: bool,
+    path: PathBuf,
+}
+
+impl Catalog {
+    pub fn new(workspace: Workspace, store: Store) -> Self {
+        Self { workspace, store }
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// Where a session starts.
+    pub fn default_schema(&self) -> SchemaName {
+        SchemaName::default_of(self.workspace.default_lakehouse())
+    }
+
+    /// The default lakehouse first.
+    pub fn lakehouses(&self) -> Result<Vec<String>> {
+        let default = self.workspace.default_lakehouse();
+        let folders = list_folder(&self.workspace.root().join(LAKEHOUSES))?;
+        let others = folders.iter().filter(|it| it.is_dir()).filter_map(|it| file_name(it));
+        let others = others.filter(|name| !same_name(name, default));
+        Ok(std::iter::once(default).chain(others).map(str::to_owned).collect())
+    }
+
+    /// The default schema first.
+    pub fn schemas(&self, lakehouse: &str) -> Result<Vec<String>> {
+        let folders = list_folder(&self.lakehouse_folder(lakehouse)?.join(TABLES))?;
+        let folders = folders.iter().filter(|it| it.is_dir() && !table::has_log_folder(it));
+        let mut names: Vec<_> = folders.filter_map(|it| file_name(it)).map(str::to_owned).collect();
+        let default = names.iter().position(|name| same_name(name, DEFAULT_SCHEMA));
+        let default = default.map_or(DEFAULT_SCHEMA.to_owned(), |at| names.remove(at));
+        names.insert(0, default);
+        Ok(names)
+    }
+
+    pub fn entries(&self, schema: &SchemaName) -> Result<Vec<Entry>> {
+        let mut entries = self.entries_named(schema, |_| true)?;
+        entries.sort_by_cached_key(|entry| fold(&entry.name.table));
+        Ok(entries)
+    }
+
+    pub fn all_entries(&self) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for lakehouse in self.lakehouses()? {
+            for schema in self.schemas(&lakehouse)? {
+                entries.extend(self.entries(&SchemaName { lakehouse: lakehouse.clone(), schema })?);
+            }
+        }
+        Ok(entries)
+    }
+
+    /// `None` if the schema has no such table or view, and an error if there is no such schema.
+    pub fn find(&self, name: &TableName) -> Result<Option<Entry>> {
+        let mut found = self.entries_named(&name.schema_name(), |it| same_name(it, &name.table))?;
+        if let [first, second, ..] = found.as_slice() {
+            let [first, second] =
+                [first, second].map(|it| self.workspace.relative(&it.path).display());
+            return Err(LakeError::Refused(format!(
+                "{name} could be {first} or {second}. Rename one."
+            )));
+        }
+        Ok(found.pop())
+    }
+
+    pub fn get(&self, name: &TableName) -> Result<Entry> {
+        if let Some(entry) = self.find(name)? {
+            return Ok(entry);
+        }
+        let schema = name.schema_name();
+        let mut hint =
+            did_you_mean(&name.table, self.entries(&schema)?.iter().map(|it| &it.name.table));
+        if hint.is_empty() {
+            let elsewhere =
+                self.all_entries()?.into_iter().find(|it| same_name(&it.name.table, &name.table));
+            hint = elsewhere.map(|it| format!(" Did you mean {}?", it.name)).unwrap_or_default();
+        }
+        Err(LakeError::NotFound(format!("No table or view \"{}\" in {schema}.{hint}", name.table)))
+    }
+
+    /// The table of an entry that is not a view.
+    pub fn table(&self, entry: &Entry) -> Result<Table> {
+        if entry.is_view {
+            return Err(LakeError::Refused(format!("{} is a view, not a table", entry.name)));
+        }
+        Table::new(self.label(&entry.name), entry.path.clone(), self.store.clone())
+    }
+
+    pub fn table_at(&self, path: &str, lakehouse: &str) -> Result<Table> {
+        Table::new(path.to_owned(), self.local_path(path, lakehouse)?, self.store.clone())
+    }
+
+    /// A path in SQL starts at the current lakehouse, as does Fabric's `/lakehouse/default/`.
+    pub fn local_path(&self, path: &str, lakehouse: &str) -> Result<PathBuf> {
+        let path = path.strip_prefix("file://").unwrap_or(path);
+        if let Some((scheme, _)) = path.split_once("://") {
+            return Err(LakeError::Refused(format!("{scheme}:// paths are not supported")));
+        }
+        Ok(self
+            .lakehouse_folder(lakehouse)?
+            .join(path.strip_prefix("/lakehouse/default/").unwrap_or(path)))
+    }
+
+    /// The shortest name that means this table in a fresh session.
+    pub fn label(&self, name: &TableName) -> String {
+        let is_default_lakehouse = same_name(&name.lakehouse, self.workspace.default_lakehouse());
+        match (is_default_lakehouse, same_name(&name.schema, DEFAULT_SCHEMA)) {
+            (true, true) => name.table.clone(),
+            (true, false) => format!("{}.{}", name.schema, name.table),
+            (false, true) => format!("{}.{}", name.lakehouse, name.table),
+            (false, false) => name.to_string(),
+        }
+    }
+
+    pub fn lakehouse(&self, name: &str) -> Result<String> {
+        stored_spelling(name, self.lakehouses()?).map_err(|hint| {
+            LakeError::NotFound(format!(
+                "No lakehouse \"{name}\".{hint} CREATE LAKEHOUSE makes one."
+            ))
+        })
+    }
+
+    pub fn schema(&self, name: &SchemaName) -> Result<SchemaName> {
+        let lakehouse = self.lakehouse(&name.lakehouse)?;
+        let schema = stored_spelling(&name.schema, self.schemas(&lakehouse)?).map_err(|hint| {
+            let schema = &name.schema;
+            LakeError::NotFound(format!(
+                "No schema \"{schema}\" in {lakehouse}.{hint} CREATE SCHEMA makes one."
+            ))
+        })?;
+        Ok(SchemaName { lakehouse, schema })
+    }
+
+    fn lakehouse_folder(&self, name: &str) -> Result<PathBuf> {
+        let root = self.workspace.root();
+        if same_name(name, self.workspace.default_lakehouse()) {
+            return Ok(root.to_owned());
+        }
+        Ok(root.join(LAKEHOUSES).join(self.lakehouse(name)?))
+    }
+
+    /// For a name in its stored spelling.
+    fn schema_folder(&self, name: &SchemaName) -> Result<PathBuf> {
+        Ok(self.lakehouse_folder(&name.lakehouse)?.join(TABLES).join(&name.schema))
+    }
+
+    /// Looks inside only the folders that are wanted, so one lookup stays quick among thousands.
+    fn entries_named(
+        &self,
+        schema: &SchemaName,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Entry>> {
+        let schema = self.schema(schema)?;
+        let folder = self.schema_folder(&schema)?;
+        let mut paths = list_folder(&folder)?;
+        if same_name(&schema.schema, DEFAULT_SCHEMA) {
+            paths.extend(list_folder(folder.parent().unwrap_or(&folder))?);
+        }
+        let entry = |path: PathBuf| {
+            let file = file_name(&path)?;
+            let view = file.strip_suffix(VIEW_SUFFIX);
+            let (name, is_view) = (view.unwrap_or(file), view.is_some());
+            let name = (is_wanted(name) && (is_view || table::has_commits(&path)))
+                .then(|| schema.table(name))?;
+            Some(Entry { name, is_view, path })
+        };
+        Ok(paths.into_iter().filter_map(entry).collect())
+    }
+}
+
+/// The error is a hint at the nearest name.
+fn stored_spelling(typed: &str, names: Vec<String>) -> Result<String, String> {
+    let exact = names.iter().find(|name| *name == typed);
+    let found = exact.or_else(|| names.iter().find(|name| same_name(name, typed)));
+    found.cloned().ok_or_else(|| did_you_mean(typed, &names))
+}
+
+fn file_name(path: &Path) -> Option<&str> {
+    path.file_name()?.to_str()
+}

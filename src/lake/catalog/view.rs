@@ -1,0 +1,64 @@
+//! A stored view: a small TOML file beside the tables.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Catalog, Entry, VIEW_SUFFIX, edit::check_name};
+use crate::{
+    lake::{LakeError, Result, SchemaName, TableName},
+    sql::same_name,
+    workspace::{read_versioned, save},
+};
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, Clone)]
+pub struct View {
+    pub query: String,
+    /// Where the session stood when the view was made. Its short names start there.
+    pub context: SchemaName,
+    /// New names for the query's columns, or none.
+    pub columns: Vec<String>,
+    pub comment: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ViewFile {
+    /// Absent for the default lakehouse, whose name can change.
+    lakehouse: Option<String>,
+    schema: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    columns: Vec<String>,
+    comment: Option<String>,
+    query: String,
+}
+
+impl Catalog {
+    pub fn view(&self, entry: &Entry) -> Result<View> {
+        let ViewFile { lakehouse, schema, columns, comment, query } =
+            read_versioned(&entry.path, VERSION)?;
+        let lakehouse = lakehouse.unwrap_or_else(|| self.workspace.default_lakehouse().to_owned());
+        Ok(View { query, context: SchemaName { lakehouse, schema }, columns, comment })
+    }
+
+    /// Creates the view, or replaces the one of that name.
+    pub fn save_view(&self, name: &TableName, view: View) -> Result<()> {
+        check_name(&name.table)?;
+        let path = match self.find(name)? {
+            Some(entry) if entry.is_view => entry.path,
+            Some(entry) => {
+                return Err(LakeError::Refused(format!("{} is a table, not a view", entry.name)));
+            }
+            None => {
+                let folder = self.schema_folder(&self.schema(&name.schema_name())?)?;
+                folder.join(format!("{}{VIEW_SUFFIX}", name.table))
+            }
+        };
+        let View { query, context: SchemaName { lakehouse, schema }, columns, comment } = view;
+        let lakehouse =
+            Some(lakehouse).filter(|it| !same_name(it, self.workspace.default_lakehouse()));
+        let body = toml::to_string(&ViewFile { lakehouse, schema, columns, comment, query })
+            .map_err(|error| LakeError::Refused(error.to_string()))?;
+        Ok(save(&path, format!("version = {VERSION}\n{body}").as_bytes())?)
+    }
+}

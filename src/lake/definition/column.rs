@@ -1,0 +1,203 @@
+//! One column in its three forms: as Delta declares it, as plans carry it, and as files store it.
+
+use std::{collections::HashMap, sync::Arc};
+
+use datafusion::{
+    arrow::datatypes::{DataType, Field, FieldRef},
+    parquet::arrow::PARQUET_FIELD_ID_META_KEY,
+};
+use delta_kernel::{
+    engine::arrow_conversion::{TryIntoArrow, TryIntoKernel},
+    schema::{DataType as DeltaType, MetadataValue, StructField},
+};
+
+use super::Check;
+use crate::{
+    lake::{LakeError, Result},
+    sql::{quote, same_name},
+};
+
+pub(super) const COMMENT: &str = "comment";
+pub(super) const GENERATION: &str = "delta.generationExpression";
+pub(super) const MAPPING_ID: &str = "delta.columnMapping.id";
+pub(super) const MAPPING_NAME: &str = "delta.columnMapping.physicalName";
+const INVARIANTS: &str = "delta.invariants";
+/// Where Spark keeps `varchar(20)` for a column whose Delta type is `string`.
+const DECLARED_TYPE: &str = "__CHAR_VARCHAR_TYPE_STRING";
+
+#[derive(Debug, Clone)]
+pub struct Column {
+    pub name: String,
+    pub is_nullable: bool,
+    pub is_partition: bool,
+    pub comment: Option<String>,
+    /// The SQL of `GENERATED ALWAYS AS`.
+    pub generated: Option<String>,
+    /// For plans: always nullable, and with views for text and bytes, which copy cheaply.
+    pub field: FieldRef,
+    /// For files: the same type, under physical names.
+    pub(in crate::lake) stored: FieldRef,
+    pub(super) checks: Vec<Check>,
+    pub(super) unwritable_feature: Option<&'static str>,
+}
+
+#[derive(Debug, Clone)]
+pub struct NewColumn {
+    pub name: String,
+    pub data_type: DataType,
+    pub is_nullable: bool,
+    pub comment: Option<String>,
+    pub generated: Option<String>,
+    /// The `n` of `VARCHAR(n)`.
+    pub max_length: Option<u64>,
+}
+
+impl Column {
+    pub(super) fn read(
+        field: &StructField,
+        is_mapped: bool,
+        partition_by: &[String],
+    ) -> Result<Self> {
+        let with_views = |field: Field| match field.data_type() {
+            DataType::Utf8 => field.with_data_type(DataType::Utf8View),
+            DataType::Binary => field.with_data_type(DataType::BinaryView),
+            _ => field,
+        };
+        let unwritable = [
+            ("delta.identity.start", "identityColumns"),
+            ("CURRENT_DEFAULT", "allowColumnDefaults"),
+        ];
+        let unwritable = unwritable.into_iter().find(|(key, _)| field.metadata.contains_key(*key));
+        let is_variant = any_type(&field.data_type, &|it| matches!(it, DeltaType::Variant(_)));
+        Ok(Self {
+            name: field.name.clone(),
+            is_nullable: field.nullable,
+            is_partition: partition_by.iter().any(|name| same_name(name, &field.name)),
+            comment: text(field, COMMENT),
+            generated: text(field, GENERATION),
+            field: Arc::new(with_views(arrow_field(field, false)?).with_nullable(true)),
+            stored: Arc::new(with_views(arrow_field(field, is_mapped)?)),
+            checks: checks(field),
+            unwritable_feature: unwritable
+                .map(|(_, name)| name)
+                .or(is_variant.then_some("variantType")),
+        })
+    }
+
+    pub fn data_type(&self) -> &DataType {
+        self.field.data_type()
+    }
+
+    pub(super) fn check(&self, has_change_feed: bool) -> Result<()> {
+        const FEED_COLUMNS: [&str; 3] = ["_change_type", "_commit_version", "_commit_timestamp"];
+        let name = &self.name;
+        let is_plain = !self.data_type().is_nested() && *self.data_type() != DataType::BinaryView;
+        let message = if self.is_partition && !is_plain {
+            format!("\"{name}\" can't be a partition column: it is binary or nested")
+        } else if self.stored.name().contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '='])
+        {
+            format!(
+                "The column name \"{name}\" has one of the characters ' ,;{{}}()=', which Delta allows only with \
+                 TBLPROPERTIES ('delta.columnMapping.mode' = 'name'). Set that, or rename the column with AS."
+            )
+        } else if has_change_feed && FEED_COLUMNS.iter().any(|it| same_name(it, name)) {
+            format!("The change data feed keeps the column name \"{name}\" for itself")
+        } else {
+            return Ok(());
+        };
+        Err(LakeError::Refused(message))
+    }
+}
+
+impl NewColumn {
+    pub fn nullable(name: &str, data_type: DataType) -> Self {
+        let name = name.to_owned();
+        Self {
+            name,
+            data_type,
+            is_nullable: true,
+            comment: None,
+            generated: None,
+            max_length: None,
+        }
+    }
+
+    pub(super) fn to_field(&self) -> Result<StructField> {
+        let data_type: DeltaType = (&self.data_type).try_into_kernel()?;
+        let declared_type = self.max_length.map(|length| format!("varchar({length})"));
+        let metadata = [
+            (COMMENT, &self.comment),
+            (GENERATION, &self.generated),
+            (DECLARED_TYPE, &declared_type),
+        ];
+        let metadata = metadata.into_iter().filter_map(|(key, value)| Some((key, value.clone()?)));
+        Ok(StructField::new(&self.name, data_type, self.is_nullable).with_metadata(metadata))
+    }
+}
+
+fn text(field: &StructField, key: &str) -> Option<String> {
+    field.metadata.get(key).map(MetadataValue::to_string)
+}
+
+fn checks(field: &StructField) -> Vec<Check> {
+    let (name, column) = (&field.name, quote(&field.name));
+    let generated = text(field, GENERATION)
+        .map(|sql| (format!("the generated column {name}"), format!("{column} <=> ({sql})")));
+    let invariant = text(field, INVARIANTS).and_then(|json| {
+        let json: serde_json::Value = serde_json::from_str(&json).ok()?;
+        Some((
+            format!("the invariant on {name}"),
+            json.pointer("/expression/expression")?.as_str()?.to_owned(),
+        ))
+    });
+    let length = text(field, DECLARED_TYPE).and_then(|declared| {
+        let length: u64 = declared.split_once("char(")?.1.strip_suffix(')')?.parse().ok()?;
+        let condition = format!("{column} IS NULL OR length(rtrim({column})) <= {length}");
+        Some((format!("the type {declared} of {name}"), condition))
+    });
+    let checks = [generated, invariant, length].into_iter().flatten();
+    checks.map(|(description, condition)| Check { description, condition }).collect()
+}
+
+pub(super) fn any_type(data_type: &DeltaType, is_wanted: &impl Fn(&DeltaType) -> bool) -> bool {
+    is_wanted(data_type)
+        || match data_type {
+            DeltaType::Struct(inner) => inner.fields().any(|it| any_type(&it.data_type, is_wanted)),
+            DeltaType::Array(array) => any_type(&array.element_type, is_wanted),
+            DeltaType::Map(map) => {
+                any_type(&map.key_type, is_wanted) || any_type(&map.value_type, is_wanted)
+            }
+            _ => false,
+        }
+}
+
+/// The kernel's own conversion keeps Delta's metadata, which would make equal types unequal.
+fn arrow_field(field: &StructField, physical: bool) -> Result<Field> {
+    let plain = Field::new(&field.name, arrow_type(&field.data_type, physical)?, field.nullable);
+    Ok(match (physical, text(field, MAPPING_NAME), text(field, MAPPING_ID)) {
+        (true, Some(name), Some(id)) => plain
+            .with_name(name)
+            .with_metadata(HashMap::from([(PARQUET_FIELD_ID_META_KEY.to_owned(), id)])),
+        _ => plain,
+    })
+}
+
+fn arrow_type(data_type: &DeltaType, physical: bool) -> Result<DataType> {
+    let child = |name, data_type, nullable| {
+        Ok::<_, LakeError>(Field::new(name, arrow_type(data_type, physical)?, nullable))
+    };
+    Ok(match data_type {
+        DeltaType::Struct(inner) => DataType::Struct(
+            inner.fields().map(|it| arrow_field(it, physical)).collect::<Result<_>>()?,
+        ),
+        DeltaType::Array(array) => {
+            DataType::List(child("element", &array.element_type, array.contains_null)?.into())
+        }
+        DeltaType::Map(map) => {
+            let key = child("key", &map.key_type, false)?;
+            let value = child("value", &map.value_type, map.value_contains_null)?;
+            DataType::Map(Field::new_struct("key_value", vec![key, value], false).into(), false)
+        }
+        other => other.try_into_arrow()?,
+    })
+}

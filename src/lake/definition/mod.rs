@@ -1,0 +1,241 @@
+//! What a table is, apart from its rows: columns, partitioning, properties and protocol.
+
+mod alter;
+mod column;
+mod properties;
+mod protocol;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use delta_kernel::{schema::StructField, table_properties::TableProperties};
+use deltalake::kernel::{Action, Metadata, Protocol, StructType};
+use serde_json::json;
+
+pub use self::{
+    alter::Alteration,
+    column::{Column, NewColumn},
+};
+use super::{LakeError, Result};
+use crate::sql::{Constraint, did_you_mean, repeated_name, same_name};
+
+#[derive(Debug)]
+pub struct Definition {
+    metadata: Metadata,
+    protocol: Protocol,
+    delta_properties: TableProperties,
+    columns: Vec<Column>,
+    partition_columns: Vec<usize>,
+    schema: SchemaRef,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct NewTable {
+    pub columns: Vec<NewColumn>,
+    pub constraints: Vec<Constraint>,
+    pub partition_by: Vec<String>,
+    pub cluster_by: Vec<String>,
+    pub comment: Option<String>,
+    pub properties: Vec<(String, String)>,
+}
+
+/// A condition in SQL that every row must meet.
+#[derive(Debug, Clone)]
+pub struct Check {
+    /// Such as `the constraint positive_price`.
+    pub description: String,
+    pub condition: String,
+}
+
+/// A definition while it is being made or changed.
+struct Draft {
+    fields: Vec<StructField>,
+    partition_by: Vec<String>,
+    comment: Option<String>,
+    properties: BTreeMap<String, String>,
+}
+
+impl Definition {
+    pub(super) fn read(metadata: Metadata, protocol: Protocol) -> Result<Self> {
+        let delta_properties = metadata.parse_table_properties();
+        let is_mapped = properties::maps_columns(&delta_properties);
+        let partition_by = metadata.partition_columns();
+        let columns = metadata.parse_schema()?;
+        let columns = columns.fields().map(|field| Column::read(field, is_mapped, partition_by));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let position = |name: &String| columns.iter().position(|it| same_name(&it.name, name));
+        let partition_columns = partition_by.iter().filter_map(position).collect();
+        let schema = Schema::new(columns.iter().map(|it| it.field.clone()).collect::<Vec<_>>());
+        Ok(Self {
+            metadata,
+            protocol,
+            delta_properties,
+            columns,
+            partition_columns,
+            schema: Arc::new(schema),
+        })
+    }
+
+    /// A table that replaces another keeps its id, and never has a lower protocol.
+    pub fn create(table: NewTable, replaced: Option<&Self>) -> Result<Self> {
+        let fields = table.columns.iter().map(NewColumn::to_field).collect::<Result<_>>()?;
+        let mut draft = Draft {
+            fields,
+            partition_by: Vec::new(),
+            comment: table.comment,
+            properties: replaced.map(properties::kept_on_replace).unwrap_or_default(),
+        };
+        draft.partition_by = draft.spellings(&table.partition_by)?;
+        draft.set_properties(table.properties)?;
+        draft.set_clustering(&table.cluster_by)?;
+        table.constraints.into_iter().try_for_each(|it| draft.add_constraint(it))?;
+        draft.map_new_columns(true)?;
+        draft.finish(replaced)
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    pub fn all_columns(&self) -> Vec<usize> {
+        (0..self.columns.len()).collect()
+    }
+
+    pub fn column_index(&self, name: &str) -> Result<usize> {
+        find_column(name, self.columns.iter().map(|column| column.name.as_str()))
+    }
+
+    pub fn partition_columns(&self) -> impl Iterator<Item = (usize, &Column)> {
+        self.partition_columns.iter().filter_map(|&index| Some((index, self.columns.get(index)?)))
+    }
+
+    /// The columns that data files hold: all but the partition columns.
+    pub fn stored_columns(&self) -> impl Iterator<Item = (usize, &Column)> {
+        self.columns.iter().enumerate().filter(|(_, column)| !column.is_partition)
+    }
+
+    /// The schema of rows on their way in and out of data files: each column's [`Column::field`].
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    pub fn id(&self) -> &str {
+        self.metadata.id()
+    }
+
+    pub fn comment(&self) -> Option<&str> {
+        self.metadata.description()
+    }
+
+    pub fn created_at_millis(&self) -> Option<i64> {
+        self.metadata.created_time()
+    }
+
+    /// CHECK constraints, and what generated columns, invariants and VARCHAR lengths promise.
+    pub fn checks(&self) -> Vec<Check> {
+        let constraints = self.properties().into_iter().filter_map(|(key, condition)| {
+            let name = key.strip_prefix(properties::CONSTRAINT_PREFIX)?;
+            Some(Check { description: format!("the constraint {name}"), condition })
+        });
+        constraints.chain(self.columns.iter().flat_map(|column| column.checks.clone())).collect()
+    }
+
+    /// The actions that turn `old`, or no table, into this definition.
+    pub(crate) fn actions_from(&self, old: Option<&Self>) -> Vec<Action> {
+        let protocol = old.is_none_or(|old| old.protocol != self.protocol);
+        let metadata = old.is_none_or(|old| old.metadata != self.metadata);
+        let protocol = protocol.then(|| Action::Protocol(self.protocol.clone()));
+        protocol
+            .into_iter()
+            .chain(metadata.then(|| Action::Metadata(self.metadata.clone())))
+            .collect()
+    }
+
+    /// This definition under the protocol of a later one, since a protocol never goes back.
+    pub(crate) fn with_protocol_of(&self, later: &Self) -> Result<Self> {
+        Self::read(self.metadata.clone(), later.protocol.clone())
+    }
+
+    pub(super) fn unwritable_feature(&self) -> Option<String> {
+        self.columns.iter().find_map(|column| column.unwritable_feature.map(str::to_owned))
+    }
+
+    fn draft(&self) -> Result<Draft> {
+        Ok(Draft {
+            fields: self.metadata.parse_schema()?.fields().cloned().collect(),
+            partition_by: self.metadata.partition_columns().to_vec(),
+            comment: self.comment().map(str::to_owned),
+            properties: self.properties(),
+        })
+    }
+}
+
+impl Draft {
+    fn field_index(&self, name: &str) -> Result<usize> {
+        find_column(name, self.fields.iter().map(|field| field.name.as_str()))
+    }
+
+    fn spellings(&self, names: &[String]) -> Result<Vec<String>> {
+        let fields = names.iter().map(|name| Ok(self.fields.get(self.field_index(name)?)));
+        fields.filter_map(|field| field.map(|it| Some(it?.name.clone())).transpose()).collect()
+    }
+
+    fn finish(mut self, old: Option<&Definition>) -> Result<Definition> {
+        self.check()?;
+        let schema = StructType::try_new(self.fields)?;
+        let protocol =
+            protocol::required(&schema, &mut self.properties, old.map(|it| &it.protocol))?;
+        let schema_string = match old {
+            // Another writer's JSON for the same schema may differ from ours.
+            Some(old) if old.metadata.parse_schema()? == schema => {
+                old.metadata.schema_string().clone()
+            }
+            _ => serde_json::to_string(&schema)?,
+        };
+        let metadata = json!({
+            "id": old.map_or_else(|| uuid::Uuid::new_v4().to_string(), |old| old.id().to_owned()),
+            "name": old.and_then(|old| old.metadata.name()),
+            "description": self.comment,
+            "format": { "provider": "parquet", "options": {} },
+            "schemaString": schema_string,
+            "partitionColumns": self.partition_by,
+            "configuration": self.properties,
+            "createdTime": old.map_or(Some(chrono::Utc::now().timestamp_millis()), Definition::created_at_millis),
+        });
+        let definition = Definition::read(serde_json::from_value(metadata)?, protocol)?;
+        definition.check_columns()?;
+        Ok(definition)
+    }
+
+    fn check(&self) -> Result<()> {
+        let refuse = |message| Err(LakeError::Refused(message));
+        let names = self.fields.iter().map(|field| &field.name);
+        if let Some(name) = repeated_name(names) {
+            return refuse(format!("The column name \"{name}\" is used twice"));
+        }
+        if let Some(name) = repeated_name(self.partition_by.iter()) {
+            return refuse(format!("PARTITIONED BY names \"{name}\" twice"));
+        }
+        if self.partition_by.len() == self.fields.len() {
+            return refuse("A table needs a column that is not a partition column".to_owned());
+        }
+        Ok(())
+    }
+}
+
+impl Definition {
+    fn check_columns(&self) -> Result<()> {
+        let has_feed = self.has_change_feed();
+        self.columns.iter().try_for_each(|column| column.check(has_feed))
+    }
+}
+
+fn find_column<'a>(name: &str, mut names: impl Iterator<Item = &'a str> + Clone) -> Result<usize> {
+    let all = names.clone();
+    names.position(|it| same_name(it, name)).ok_or_else(|| {
+        LakeError::Refused(format!(
+            "The table has no column \"{name}\".{}",
+            did_you_mean(name, all)
+        ))
+    })
+}

@@ -1,0 +1,184 @@
+//! Table properties: which ones can be set, and what they mean here.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use delta_kernel::{
+    table_features::ColumnMappingMode,
+    table_properties::{DataSkippingNumIndexedCols, TableProperties},
+};
+
+use super::{Column, Definition, Draft};
+use crate::{
+    lake::{LakeError, Result},
+    sql::{did_you_mean, fold, same_name},
+};
+
+pub(super) const CONSTRAINT_PREFIX: &str = "delta.constraints.";
+pub(super) const MAPPING_MODE: &str = "delta.columnMapping.mode";
+pub(super) const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
+pub(super) const MIN_READER: &str = "delta.minReaderVersion";
+pub(super) const MIN_WRITER: &str = "delta.minWriterVersion";
+const CODEC: &str = "delta.parquet.compression.codec";
+const TARGET_FILE_SIZE: &str = "delta.targetFileSize";
+const VORDER: &str = "delta.parquet.vorder.enabled";
+/// Delta's own clustering feature would make the table unwritable for deltalake.
+const CLUSTER_BY: &str = "lakebook.clusterBy";
+
+/// The `delta.` properties that we honour, or that any writer may leave to others.
+const SUPPORTED: [&str; 19] = [
+    "delta.appendOnly",
+    "delta.autoOptimize.autoCompact",
+    "delta.autoOptimize.optimizeWrite",
+    "delta.checkpointInterval",
+    "delta.dataSkippingNumIndexedCols",
+    "delta.dataSkippingStatsColumns",
+    "delta.deletedFileRetentionDuration",
+    "delta.enableChangeDataFeed",
+    "delta.enableDeletionVectors",
+    "delta.enableExpiredLogCleanup",
+    "delta.isolationLevel",
+    "delta.logRetentionDuration",
+    "delta.tuneFileSizesForRewrites",
+    CODEC,
+    MAPPING_MODE,
+    MIN_READER,
+    MIN_WRITER,
+    TARGET_FILE_SIZE,
+    VORDER,
+];
+
+const DEFAULT_INDEXED_COLUMNS: u64 = 32;
+const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+impl Definition {
+    pub fn properties(&self) -> BTreeMap<String, String> {
+        self.metadata.configuration().clone().into_iter().collect()
+    }
+
+    pub fn property(&self, key: &str) -> Option<&str> {
+        self.metadata.configuration().get(key).map(String::as_str)
+    }
+
+    pub fn is_append_only(&self) -> bool {
+        self.delta_properties.append_only == Some(true)
+    }
+
+    pub fn has_change_feed(&self) -> bool {
+        self.delta_properties.enable_change_data_feed == Some(true)
+    }
+
+    /// How long VACUUM leaves files that no longer belong to the current version.
+    pub fn retention(&self) -> Duration {
+        self.delta_properties.deleted_file_retention_duration.unwrap_or(DEFAULT_RETENTION)
+    }
+
+    pub fn cluster_columns(&self) -> Vec<String> {
+        self.property(CLUSTER_BY)
+            .and_then(|json| serde_json::from_str(json).ok())
+            .unwrap_or_default()
+    }
+
+    pub(in crate::lake) fn target_file_size(&self) -> Option<u64> {
+        self.property(TARGET_FILE_SIZE).and_then(crate::sql::parse_size)
+    }
+
+    pub(in crate::lake) fn suits_direct_lake(&self) -> Option<bool> {
+        self.property(VORDER).and_then(|value| fold(value).parse().ok())
+    }
+
+    pub(in crate::lake) fn delta_properties(&self) -> &TableProperties {
+        &self.delta_properties
+    }
+
+    /// The columns whose statistics go into the log.
+    pub(in crate::lake) fn indexed_columns(&self) -> Vec<&Column> {
+        let stored = self.stored_columns().map(|(_, column)| column);
+        if let Some(listed) = &self.delta_properties.data_skipping_stats_columns {
+            let is_listed =
+                |name: &str| listed.iter().any(|it| it.iter().any(|part| same_name(part, name)));
+            return stored.filter(|column| is_listed(&column.name)).collect();
+        }
+        let count = match self.delta_properties.data_skipping_num_indexed_cols {
+            Some(DataSkippingNumIndexedCols::AllColumns) => u64::MAX,
+            Some(DataSkippingNumIndexedCols::NumColumns(count)) => count,
+            None => DEFAULT_INDEXED_COLUMNS,
+        };
+        let clustered = self.cluster_columns();
+        let is_indexed =
+            |(column, at): &(&Column, u64)| *at < count || clustered.contains(&column.name);
+        stored.zip(0..).filter(is_indexed).map(|(column, _)| column).collect()
+    }
+}
+
+impl Draft {
+    pub(super) fn set_properties(&mut self, properties: Vec<(String, String)>) -> Result<()> {
+        for (key, value) in properties {
+            let (key, value) =
+                if fold(&key).starts_with("delta.") { checked(&key, value)? } else { (key, value) };
+            self.properties.insert(key, value);
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_clustering(&mut self, columns: &[String]) -> Result<()> {
+        if columns.is_empty() {
+            self.properties.remove(CLUSTER_BY);
+        } else if self.partition_by.is_empty() {
+            self.properties
+                .insert(CLUSTER_BY.to_owned(), serde_json::to_string(&self.spellings(columns)?)?);
+        } else {
+            return Err(LakeError::Refused(
+                "A table is partitioned or clustered, not both".to_owned(),
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn maps_columns(&self) -> bool {
+        maps_columns(&TableProperties::from(&self.properties))
+    }
+}
+
+pub(super) fn maps_columns(properties: &TableProperties) -> bool {
+    properties.column_mapping_mode.is_some_and(|mode| mode != ColumnMappingMode::None)
+}
+
+/// Column ids must never be used again, and a mapped table can't go back to plain names.
+pub(super) fn kept_on_replace(old: &Definition) -> BTreeMap<String, String> {
+    old.properties()
+        .into_iter()
+        .filter(|(key, _)| key == MAPPING_MODE || key == MAX_COLUMN_ID)
+        .collect()
+}
+
+/// A `delta.` property under its proper spelling, if we support it and its value is sound.
+fn checked(typed_key: &str, value: String) -> Result<(String, String)> {
+    let refuse = |message| Err(LakeError::Refused(message));
+    let Some(key) = SUPPORTED.into_iter().find(|key| same_name(key, typed_key)) else {
+        let is_off = fold(typed_key).starts_with("delta.enable") && same_name(&value, "false");
+        if is_off {
+            return Ok((typed_key.to_owned(), fold(&value)));
+        }
+        let near = did_you_mean(
+            typed_key,
+            SUPPORTED.iter().filter(|key| strsim::osa_distance(key, typed_key) <= 3),
+        );
+        return refuse(format!("The table property {typed_key} is not supported.{near}"));
+    };
+    let is_word =
+        ["true", "false", "name", "id", "none"].iter().any(|word| same_name(word, &value));
+    let value = if is_word || key == CODEC { fold(&value) } else { value };
+    let is_sound = match key {
+        TARGET_FILE_SIZE => crate::sql::parse_size(&value).is_some(),
+        VORDER => value.parse::<bool>().is_ok(),
+        MIN_READER => matches!(value.parse(), Ok(1..=3)),
+        MIN_WRITER => matches!(value.parse(), Ok(1..=5 | 7)),
+        // The kernel sets aside what it can't read.
+        _ => TableProperties::from([(key, &value)]).unknown_properties.is_empty(),
+    };
+    if is_sound {
+        Ok((key.to_owned(), value))
+    } else {
+        refuse(format!("'{value}' is not a valid value for {key}"))
+    }
+}

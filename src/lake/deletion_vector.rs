@@ -1,0 +1,35 @@
+//! Deletion vectors, which other writers use to hide rows. We read them, and never write one.
+
+use std::path::PathBuf;
+
+use delta_kernel::actions::deletion_vector::DeletionVectorDescriptor as KernelDescriptor;
+use deltalake::kernel::DeletionVectorDescriptor;
+
+use super::{Result, Table, TableFile};
+
+impl Table {
+    /// The positions of the file's hidden rows, in order.
+    pub(super) async fn hidden_rows(&self, file: &TableFile) -> Result<Vec<u64>> {
+        let Some(vector) = file.view().deletion_vector_descriptor() else { return Ok(Vec::new()) };
+        let (storage, root) =
+            (self.log.engine(None).storage_handler(), self.log.root_url().clone());
+        let vector = for_kernel(vector)?;
+        Ok(tokio::task::spawn_blocking(move || vector.row_indexes(storage, &root)).await??)
+    }
+
+    /// `None` for a vector that is inline in the log.
+    pub(crate) fn vector_path(&self, vector: DeletionVectorDescriptor) -> Result<Option<PathBuf>> {
+        let url = for_kernel(vector)?.absolute_path(self.log.root_url())?;
+        Ok(url.and_then(|url| url.to_file_path().ok()))
+    }
+}
+
+fn for_kernel(vector: DeletionVectorDescriptor) -> Result<KernelDescriptor> {
+    Ok(KernelDescriptor {
+        storage_type: vector.storage_type.as_ref().parse()?,
+        path_or_inline_dv: vector.path_or_inline_dv,
+        offset: vector.offset,
+        size_in_bytes: vector.size_in_bytes,
+        cardinality: vector.cardinality,
+    })
+}

@@ -1,0 +1,93 @@
+//! The place of a Delta table, whether or not one is there yet.
+
+use std::{
+    fmt, fs,
+    path::{Path, PathBuf},
+};
+
+use datafusion::object_store::path::Path as ObjectPath;
+use deltalake::logstore::{LogStoreRef, StorageConfig, logstore_with};
+use url::Url;
+
+use super::{LakeError, Result, Store, storage};
+use crate::workspace::{WorkspaceError, list_folder};
+
+const LOG_FOLDER: &str = "_delta_log";
+
+#[derive(Clone)]
+pub struct Table {
+    label: String,
+    folder: PathBuf,
+    pub(super) log: LogStoreRef,
+}
+
+impl Table {
+    pub(super) fn new(label: String, folder: PathBuf, store: Store) -> Result<Self> {
+        // An object store's paths have no `..`.
+        let folder = folder.canonicalize().unwrap_or(folder);
+        let url = Url::from_directory_path(&folder).map_err(|()| {
+            LakeError::Refused(format!("{} is not a usable path", folder.display()))
+        })?;
+        Ok(Self { label, folder, log: logstore_with(store, &url, StorageConfig::default())? })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn exists(&self) -> bool {
+        has_commits(&self.folder)
+    }
+
+    /// A store whose paths start at the table's folder.
+    pub(crate) fn store(&self) -> Store {
+        self.log.object_store(None)
+    }
+
+    /// The log gives a file by its path from the table, or by its URL.
+    pub(super) fn locate(&self, path: &str) -> Result<(Store, ObjectPath)> {
+        let (store, path) = match path.strip_prefix("file:") {
+            Some(absolute) => (self.log.root_object_store(None), absolute.trim_start_matches('/')),
+            None => (self.store(), path),
+        };
+        Ok((store, ObjectPath::parse(path).map_err(datafusion::object_store::Error::from)?))
+    }
+
+    /// Marks the folder as a table's before any data goes in. A folder with other files in it is
+    /// refused, because DROP and VACUUM would later delete them.
+    pub(super) fn claim_folder(&self) -> Result<()> {
+        if !list_folder(&self.folder)?.is_empty() && !has_log_folder(&self.folder) {
+            let message = format!("The folder of {self} holds files that are not a Delta table's");
+            return Err(LakeError::Refused(message));
+        }
+        let log = self.folder.join(LOG_FOLDER);
+        Ok(storage::create_folder(&log).map_err(WorkspaceError::io("create", &log))?)
+    }
+
+    pub(super) fn damaged(&self, cause: impl fmt::Display) -> LakeError {
+        LakeError::DamagedLog { table: self.label.clone(), cause: cause.to_string() }
+    }
+}
+
+pub(super) fn has_log_folder(folder: &Path) -> bool {
+    folder.join(LOG_FOLDER).is_dir()
+}
+
+/// A log with nothing but staged files is a CREATE that never committed.
+pub(super) fn has_commits(folder: &Path) -> bool {
+    fs::read_dir(folder.join(LOG_FOLDER)).is_ok_and(|entries| {
+        entries.flatten().any(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+    })
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.label)
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Table").field(&self.folder).finish()
+    }
+}
