@@ -1,0 +1,47 @@
+//! Why an operation fails.
+
+use datafusion::{arrow::error::ArrowError, error::DataFusionError};
+
+use crate::{lake::LakeError, workspace::WorkspaceError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpError {
+    /// `keys` describes some of the target rows.
+    #[error(
+        "More than one source row would change the same row: {keys}. Remove the duplicates from the source, for example with QUALIFY row_number() OVER (..) = 1."
+    )]
+    DuplicateMatch { keys: String },
+    #[error("A row breaks {rule}, CHECK ({condition}): {values}")]
+    RuleBroken { rule: String, condition: String, values: String },
+    #[error("Can't spill to disk: {0}")]
+    Spill(#[source] std::io::Error),
+    #[error(transparent)]
+    Lake(#[from] LakeError),
+}
+
+macro_rules! through_lake {
+    ($($error:ty),*) => {$(
+        impl From<$error> for OpError {
+            fn from(error: $error) -> Self {
+                Self::Lake(error.into())
+            }
+        }
+    )*};
+}
+
+through_lake!(
+    ArrowError,
+    DataFusionError,
+    WorkspaceError,
+    deltalake::DeltaTableError,
+    tokio::task::JoinError
+);
+
+impl From<OpError> for DataFusionError {
+    fn from(error: OpError) -> Self {
+        match error {
+            OpError::Lake(error) => error.into(),
+            other => Self::External(Box::new(other)),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The target's side of the join: the row groups that can matter, and their rows with ids.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
+
+use datafusion::arrow::{
+    array::{RecordBatch, UInt64Array},
+    datatypes::{DataType, Field, Schema, SchemaRef},
+};
+use futures::{StreamExt, stream};
+
+use super::decide::ROW_ID;
+use crate::{
+    lake::{Definition, RowGroup, RowGroupStatistics, Snapshot},
+    ops::{
+        Context, Result,
+        scan::{Batches, open_files, read_group},
+        skip::{Interest, keep_of_interest},
+    },
+};
+
+/// A row's id: the index of its row group among those that are read, and its place in the group.
+pub(super) fn row_id(group: usize, row: usize) -> u64 {
+    (group as u64) << 32 | row as u64
+}
+
+pub(super) fn group_of(id: u64) -> usize {
+    (id >> 32) as usize
+}
+
+pub(super) fn row_of(id: u64) -> usize {
+    id as u32 as usize
+}
+
+/// In order of file, and within a file in its own order.
+pub(super) async fn groups_of_interest(
+    base: &Snapshot,
+    definition: &Arc<Definition>,
+    interests: &[Interest],
+) -> Result<Arc<[RowGroup]>> {
+    let files = keep_of_interest(base.files()?, &base.file_statistics()?, interests);
+    let files = open_files(base.table(), definition, files).await?;
+    let groups = files
+        .iter()
+        .flat_map(|file| keep_of_interest(file.row_groups(), &RowGroupStatistics(file), interests));
+    Ok(groups.collect())
+}
+
+/// The chosen columns and then the row's id.
+pub(super) fn schema(definition: &Definition, columns: &[usize]) -> Result<SchemaRef> {
+    let fields = definition.schema().project(columns)?.fields().to_vec();
+    let id = Field::new(ROW_ID, DataType::UInt64, false);
+    Ok(Arc::new(Schema::new([fields, vec![id.into()]].concat())))
+}
+
+/// Streams that each take the next unread row group.
+pub(super) fn streams(
+    context: &Context,
+    groups: &Arc<[RowGroup]>,
+    columns: &[usize],
+    schema: &SchemaRef,
+) -> Vec<Batches> {
+    context.monitor().begin(
+        "matching",
+        "rows",
+        Some(groups.iter().map(|group| group.rows as u64).sum()),
+    );
+    let next_group = Arc::new(AtomicUsize::new(0));
+    let lanes = (0..context.threads().min(groups.len()).max(1)).map(|_| {
+        let (groups, next_group, columns) = (groups.clone(), next_group.clone(), columns.to_vec());
+        let (schema, monitor) = (schema.clone(), context.monitor().clone());
+        let taken = std::iter::from_fn(move || {
+            let index = next_group.fetch_add(1, Ordering::Relaxed);
+            Some(with_ids(index, groups.get(index)?.clone(), columns.clone(), schema.clone()))
+        });
+        let batches = stream::iter(taken).flatten();
+        batches
+            .inspect(move |rows| {
+                monitor.advance(rows.as_ref().map_or(0, |it| it.num_rows() as u64))
+            })
+            .boxed()
+    });
+    lanes.collect()
+}
+
+fn with_ids(index: usize, group: RowGroup, columns: Vec<usize>, schema: SchemaRef) -> Batches {
+    let visible: Option<Vec<_>> = group.visible_rows().map(|mask| mask.set_indices_u32().collect());
+    let mut read = 0;
+    let batches = read_group(group, columns).map(move |rows| {
+        let rows = rows?;
+        let range = read..read + rows.num_rows();
+        read = range.end;
+        let ids = match visible.as_ref().and_then(|visible| visible.get(range.clone())) {
+            Some(rows) => {
+                UInt64Array::from_iter_values(rows.iter().map(|row| row_id(index, *row as usize)))
+            }
+            None => UInt64Array::from_iter_values(range.map(|row| row_id(index, row))),
+        };
+        Ok(RecordBatch::try_new(schema.clone(), [rows.columns(), &[Arc::new(ids)]].concat())?)
+    });
+    batches.boxed()
+}

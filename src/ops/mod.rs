@@ -1,0 +1,104 @@
+//! The operations on a table: a snapshot and a planned source in, a `Change` out.
+
+mod alter;
+mod error;
+mod feed;
+pub mod merge;
+mod optimize;
+mod restore;
+mod rules;
+mod scan;
+mod skip;
+mod spill;
+mod vacuum;
+mod write;
+
+use std::sync::Arc;
+
+use datafusion::{
+    execution::{SendableRecordBatchStream, SessionState},
+    logical_expr::LogicalPlan,
+    physical_plan::execute_stream_partitioned,
+};
+
+pub use self::{
+    alter::alter,
+    error::OpError,
+    feed::{Sample, table_changes},
+    optimize::{Optimize, optimize},
+    restore::restore,
+    rules::Rules,
+    vacuum::{Garbage, find_garbage},
+    write::{Write, WriteMode, write},
+};
+use crate::{
+    lake::{Destination, FileKind, Monitor, Staging, TableWriter},
+    workspace::Workspace,
+};
+
+type Result<T, E = OpError> = std::result::Result<T, E>;
+
+/// What one attempt at an operation runs with.
+#[derive(Clone)]
+pub struct Context {
+    pub state: Arc<SessionState>,
+    pub staging: Staging,
+    /// For its spill folder.
+    pub workspace: Workspace,
+    /// The most that the whole process should hold, in bytes.
+    pub memory: usize,
+    pub shortcuts: Shortcuts,
+    /// Present when a preview wants some of the changed rows.
+    pub sample: Option<Sample>,
+}
+
+/// The fast paths. Turning one off must never change a result, which the tests hold us to.
+#[derive(Debug, Clone, Copy)]
+pub struct Shortcuts {
+    pub skip_files: bool,
+    pub copy_chunks: bool,
+}
+
+impl Default for Shortcuts {
+    fn default() -> Self {
+        Self { skip_files: true, copy_chunks: true }
+    }
+}
+
+impl Context {
+    fn monitor(&self) -> &Monitor {
+        &self.staging.monitor
+    }
+
+    fn threads(&self) -> usize {
+        self.state.config().target_partitions().max(1)
+    }
+
+    /// One of the writers that run side by side, which share a quarter of the memory.
+    fn writer(&self, destination: &Arc<Destination>, kind: FileKind) -> TableWriter {
+        const LEAST_USEFUL: usize = 32 << 20;
+        TableWriter::new(destination, kind, (self.memory / 4 / self.threads()).max(LEAST_USEFUL))
+    }
+
+    /// Runs a plan as parallel streams, each in the order of its input, so that rows which were
+    /// near each other stay near in the files.
+    async fn run(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
+        let mut state = SessionState::clone(&self.state);
+        state.config_mut().options_mut().optimizer.enable_round_robin_repartition = false;
+        Ok(execute_stream_partitioned(state.create_physical_plan(plan).await?, state.task_ctx())?)
+    }
+}
+
+/// Runs each piece of work as a task. The first failure drops, and so stops, the others.
+async fn in_parallel<T: Send + 'static>(
+    work: impl IntoIterator<Item = impl Future<Output = Result<T>> + Send + 'static>,
+) -> Result<Vec<T>> {
+    futures::future::try_join_all(work.into_iter().map(spawn)).await
+}
+
+fn spawn<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> futures::future::BoxFuture<'static, Result<T>> {
+    let task = datafusion::common::runtime::SpawnedTask::spawn(work);
+    Box::pin(async move { task.await? })
+}

@@ -1,0 +1,118 @@
+//! Reading a table's own files for an operation, and handing streams of rows to a plan.
+
+use std::{
+    fmt,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use datafusion::{
+    arrow::{array::RecordBatch, datatypes::SchemaRef},
+    catalog::streaming::StreamingTable,
+    common::internal_datafusion_err,
+    datasource::provider_as_source,
+    execution::{SendableRecordBatchStream, TaskContext},
+    logical_expr::LogicalPlanBuilder,
+    physical_plan::{stream::RecordBatchStreamAdapter, streaming::PartitionStream},
+};
+use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
+
+use super::{Context, OpError, Result, spawn};
+use crate::lake::{DataFile, Definition, RowGroup, Table, TableFile};
+
+pub(super) type Batches = BoxStream<'static, Result<RecordBatch>>;
+
+const CONCURRENT_FOOTERS: usize = 16;
+
+pub(super) async fn open_files(
+    table: &Table,
+    definition: &Arc<Definition>,
+    files: Vec<TableFile>,
+) -> Result<Vec<Arc<DataFile>>> {
+    let (table, definition) = (table.clone(), definition.clone());
+    let opening = stream::iter(files).map(move |file| {
+        let (table, definition) = (table.clone(), definition.clone());
+        spawn(async move { Ok(DataFile::open(&table, &definition, file).await?) })
+    });
+    opening.buffered(CONCURRENT_FOOTERS).try_collect().await
+}
+
+/// The rows of the files, in order. The next few batches are decoded while these are used.
+pub(super) fn read_in_order(
+    context: &Context,
+    files: &[Arc<DataFile>],
+    columns: Vec<usize>,
+) -> Batches {
+    const BATCHES_AHEAD: usize = 8;
+    let groups: Vec<_> = files.iter().flat_map(DataFile::row_groups).collect();
+    let readers = stream::iter(groups).map(move |group| {
+        let (sender, mut receiver) = tokio::sync::mpsc::channel(BATCHES_AHEAD);
+        let mut batches = read_group(group, columns.clone());
+        let reader = spawn(async move {
+            while let Some(rows) = batches.try_next().await? {
+                // Nobody listens once the operation has failed or been cancelled.
+                let _ = sender.send(rows).await;
+            }
+            Ok(())
+        });
+        let received = stream::poll_fn(move |task| receiver.poll_recv(task)).map(Ok);
+        let ending = stream::once(reader).try_filter_map(|()| async { Ok(None) });
+        received.chain(ending).boxed()
+    });
+    // A reader starts when it is made, so making them ahead of their turn is what runs them ahead.
+    let (mut readers, ahead) = (readers.boxed(), context.threads() + 1);
+    let mut started = std::collections::VecDeque::new();
+    let in_turn = stream::poll_fn(move |task| {
+        while started.len() < ahead
+            && let std::task::Poll::Ready(Some(reader)) = readers.poll_next_unpin(task)
+        {
+            started.push_back(reader);
+        }
+        std::task::Poll::Ready(started.pop_front())
+    });
+    in_turn.flatten().boxed()
+}
+
+/// The rows of a group that no deletion vector hides.
+pub(super) fn read_group(group: RowGroup, columns: Vec<usize>) -> Batches {
+    let batches = async move { group.read(columns, group.visible_rows()).await.map(stream::iter) };
+    stream::once(batches).try_flatten().map_err(OpError::from).boxed()
+}
+
+/// A scan of streams that can be run once.
+pub(super) fn plan_over(
+    name: &str,
+    schema: &SchemaRef,
+    streams: Vec<Batches>,
+) -> Result<LogicalPlanBuilder> {
+    let partitions = streams.into_iter().map(|batches| {
+        Arc::new(OneShot { schema: schema.clone(), batches: Mutex::new(Some(batches)) }) as _
+    });
+    let table = StreamingTable::try_new(schema.clone(), partitions.collect())?;
+    Ok(LogicalPlanBuilder::scan(name, provider_as_source(Arc::new(table)), None)?)
+}
+
+struct OneShot {
+    schema: SchemaRef,
+    batches: Mutex<Option<Batches>>,
+}
+
+impl PartitionStream for OneShot {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let batches = self.batches.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let batches = batches.unwrap_or_else(|| {
+            stream::iter([Err(internal_datafusion_err!("a plan read its input twice").into())])
+                .boxed()
+        });
+        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches.err_into()))
+    }
+}
+
+impl fmt::Debug for OneShot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("OneShot")
+    }
+}
