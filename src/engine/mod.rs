@@ -1,5 +1,127 @@
-//! Runs statements: names, Spark semantics and functions, and dispatch to operations.
+//! The one statement path. A cell, the command line, a task and a preview all reach [`Engine::execute`].
 
+mod attempt;
+mod error;
 pub mod files;
 pub mod plan;
+mod runtime;
+mod session;
+mod settings;
 pub mod spark;
+mod statements;
+
+use std::time::Duration;
+
+use datafusion::{
+    arrow::array::RecordBatch,
+    execution::{SendableRecordBatchStream, SessionState},
+};
+use futures::FutureExt;
+
+use self::attempt::Attempt;
+pub use self::{
+    error::{Cause, EngineError},
+    runtime::Options,
+    session::{Session, TemporaryView},
+};
+use crate::{
+    lake::{Catalog, Monitor, Receipt, Store},
+    sql::Statement,
+    workspace::Workspace,
+};
+
+type Result<T, E = EngineError> = std::result::Result<T, E>;
+
+pub struct Engine {
+    catalog: Catalog,
+    state: SessionState,
+    memory: usize,
+    is_read_only: bool,
+}
+
+pub enum Outcome {
+    Rows(Rows),
+    Receipt(Receipt),
+    /// What a write would have done in a dry run, with a few of the rows before and after.
+    Preview {
+        receipt: Receipt,
+        sample: Vec<RecordBatch>,
+    },
+    Notice(String),
+}
+
+/// A result, computed as it is read. Dropping it stops the query.
+pub struct Rows {
+    /// Its schema may repeat a name.
+    pub stream: SendableRecordBatchStream,
+    /// The tables that were read, with their versions.
+    pub read: Vec<(String, u64)>,
+}
+
+/// With this many writers of one table at once, each still gets its turn.
+const MAX_ATTEMPTS: u32 = 100;
+
+impl Engine {
+    pub fn new(workspace: Workspace, store: Store, options: &Options) -> Result<Self> {
+        let memory = options.memory.unwrap_or_else(runtime::default_memory);
+        let state = runtime::session_state(&workspace, &store, memory, options.threads())?;
+        Ok(Self {
+            catalog: Catalog::new(workspace, store),
+            state,
+            memory,
+            is_read_only: options.is_read_only,
+        })
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        match self.is_read_only {
+            true => {
+                Err(EngineError::sql("This writes, and the workspace is open with --read-only"))
+            }
+            false => Ok(()),
+        }
+    }
+
+    pub fn new_session(&self) -> Session {
+        Session::new(self.catalog.default_schema())
+    }
+
+    /// Runs one statement, which commits once or not at all.
+    ///
+    /// It is planned again from fresh snapshots if another writer gets in first, and once more with
+    /// joins that spill if it runs out of memory.
+    pub async fn execute(
+        &self,
+        session: &mut Session,
+        statement: &Statement,
+        monitor: &Monitor,
+    ) -> Result<Outcome> {
+        let mut spares_memory = false;
+        let mut conflicts = 0;
+        loop {
+            let attempt = Attempt::new(self, session, statement, monitor, spares_memory);
+            let outcome = Box::pin(statements::run(attempt)).await;
+            monitor.end();
+            match outcome {
+                Err(error) if error.is_out_of_memory() && !spares_memory => spares_memory = true,
+                Err(error) if error.is_conflict() && conflicts < MAX_ATTEMPTS => {
+                    conflicts += 1;
+                    let pause =
+                        Duration::from_millis(rand::random_range(0..10 << conflicts.min(6)));
+                    monitor
+                        .unless_cancelled(tokio::time::sleep(pause).map(Result::<()>::Ok))
+                        .await?;
+                }
+                Err(error) => return Err(error),
+                Ok(outcome) => {
+                    session.remember(statement, &self.catalog)?;
+                    return Ok(outcome);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Why a statement failed, where in its text, and what became of its table.
+
+use std::{fmt, ops::Range};
+
+use datafusion::{arrow::error::ArrowError, error::DataFusionError};
+
+use super::{files::FileError, plan::describe_error};
+use crate::{lake::LakeError, ops::OpError, sql::SyntaxError, workspace::WorkspaceError};
+
+#[derive(Debug)]
+pub struct EngineError {
+    pub cause: Box<Cause>,
+    /// The bytes of the statement's source to point at.
+    pub span: Option<Range<usize>>,
+    /// For a write: that nothing was committed, and where the table stands.
+    pub aftermath: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Cause {
+    /// The SQL is wrong, or asks for something that we lack.
+    #[error("{0}")]
+    Sql(String),
+    #[error("{}", describe_error(.0))]
+    Query(DataFusionError),
+    #[error(transparent)]
+    Lake(LakeError),
+    #[error(transparent)]
+    Operation(OpError),
+    #[error(transparent)]
+    File(FileError),
+}
+
+impl EngineError {
+    pub(super) fn sql(message: impl Into<String>) -> Self {
+        Cause::Sql(message.into()).into()
+    }
+
+    pub fn is_cancellation(&self) -> bool {
+        matches!(*self.cause, Cause::Lake(LakeError::Cancelled))
+    }
+
+    pub(super) fn is_conflict(&self) -> bool {
+        matches!(*self.cause, Cause::Lake(LakeError::Conflict(_)))
+    }
+
+    pub(super) fn is_out_of_memory(&self) -> bool {
+        matches!(&*self.cause, Cause::Query(error) if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)))
+    }
+
+    /// For SQL that is stored elsewhere, such as a view's. Its places mean nothing to the caller.
+    pub(super) fn within(self, what: impl fmt::Display) -> Self {
+        match *self.cause {
+            Cause::Lake(LakeError::Cancelled) => LakeError::Cancelled.into(),
+            cause => Self::sql(format!("In {what}: {cause}")),
+        }
+    }
+}
+
+/// Points a failure at some SQL, unless it already points somewhere.
+pub(super) trait At<T> {
+    fn at(self, span: &Range<usize>) -> Result<T, EngineError>;
+}
+
+impl<T, E: Into<EngineError>> At<T> for Result<T, E> {
+    fn at(self, span: &Range<usize>) -> Result<T, EngineError> {
+        self.map_err(|error| {
+            let error = error.into();
+            EngineError { span: error.span.or(Some(span.clone())), ..error }
+        })
+    }
+}
+
+impl fmt::Display for EngineError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.cause.fmt(f)?;
+        if self.is_out_of_memory() {
+            f.write_str(" --memory raises the limit.")?;
+        }
+        self.aftermath.iter().try_for_each(|aftermath| write!(f, "\n{aftermath}"))
+    }
+}
+
+impl std::error::Error for EngineError {}
+
+impl From<Cause> for EngineError {
+    fn from(cause: Cause) -> Self {
+        Self { cause: Box::new(cause), span: None, aftermath: None }
+    }
+}
+
+impl From<LakeError> for EngineError {
+    fn from(error: LakeError) -> Self {
+        match error {
+            LakeError::Query(error) => Cause::Query(error),
+            LakeError::Arrow(error) => Cause::Query(error.into()),
+            other => Cause::Lake(other),
+        }
+        .into()
+    }
+}
+
+impl From<OpError> for EngineError {
+    fn from(error: OpError) -> Self {
+        match error {
+            OpError::Lake(error) => error.into(),
+            other => Cause::Operation(other).into(),
+        }
+    }
+}
+
+impl From<FileError> for EngineError {
+    fn from(error: FileError) -> Self {
+        Cause::File(error).into()
+    }
+}
+
+impl From<SyntaxError> for EngineError {
+    fn from(error: SyntaxError) -> Self {
+        Self { span: Some(error.span), ..Self::sql(error.message) }
+    }
+}
+
+macro_rules! through_lake {
+    ($($error:ty),*) => {$(
+        impl From<$error> for EngineError {
+            fn from(error: $error) -> Self {
+                LakeError::from(error).into()
+            }
+        }
+    )*};
+}
+
+through_lake!(ArrowError, DataFusionError, WorkspaceError, tokio::task::JoinError);

@@ -1,0 +1,109 @@
+//! What `USE`, `SET` and temporary views leave behind for the statements after them.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{EngineError, Result, error::At, settings::Settings};
+use crate::{
+    lake::{DEFAULT_SCHEMA, Namespaces, SchemaName},
+    sql::{IfExists, Level, Name, Statement, StatementKind, fold},
+};
+
+#[derive(Debug, Clone)]
+pub struct Session {
+    /// Where short names and relative paths start.
+    pub current: SchemaName,
+    /// Writes then show what they would do, and do nothing.
+    pub is_dry_run: bool,
+    pub(super) settings: Settings,
+    /// By folded name.
+    temporary_views: BTreeMap<String, TemporaryView>,
+}
+
+/// As in Spark, its query is planned anew at each use.
+#[derive(Debug, Clone)]
+pub struct TemporaryView {
+    /// The CREATE TEMPORARY VIEW.
+    pub statement: Arc<Statement>,
+    pub context: SchemaName,
+}
+
+impl Session {
+    pub fn new(current: SchemaName) -> Self {
+        Self {
+            current,
+            is_dry_run: false,
+            settings: Settings::default(),
+            temporary_views: BTreeMap::new(),
+        }
+    }
+
+    /// `name` is that of a reference with no qualifier.
+    pub fn temporary_view(&self, name: Option<&str>) -> Option<&TemporaryView> {
+        self.temporary_views.get(&fold(name?))
+    }
+
+    pub(super) fn temporary_view_names(&self) -> impl Iterator<Item = &str> {
+        self.temporary_views.values().filter_map(|view| match &view.statement.kind {
+            StatementKind::CreateView(create) => Some(create.name.last()),
+            _ => None,
+        })
+    }
+
+    /// Takes in a statement that has run, or that the flow expects to have run by then.
+    pub fn remember(&mut self, statement: &Statement, namespaces: &impl Namespaces) -> Result<()> {
+        match &statement.kind {
+            StatementKind::Use { level, name } => {
+                let wanted = self.destination_of_use(*level, name, namespaces)?;
+                self.current = namespaces.stored_spelling(wanted);
+            }
+            StatementKind::Set { key, value } => {
+                drop(self.settings.set(key, value).at(&statement.span)?)
+            }
+            StatementKind::CreateView(create) if create.is_temporary => {
+                let name = fold(create.name.last());
+                if create.if_exists != IfExists::Skip || !self.temporary_views.contains_key(&name) {
+                    let view = TemporaryView {
+                        statement: Arc::new(statement.clone()),
+                        context: self.current.clone(),
+                    };
+                    self.temporary_views.insert(name, view);
+                }
+            }
+            StatementKind::DropView { name, .. } | StatementKind::DropTable { name, .. } => {
+                name.bare().and_then(|name| self.temporary_views.remove(&fold(name)));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Whether the statement touches the lake, and not just this session's temporary views.
+    pub fn writes_to_the_lake(&self, statement: &Statement) -> bool {
+        match &statement.kind {
+            StatementKind::DropView { name, .. } | StatementKind::DropTable { name, .. } => {
+                self.temporary_view(name.bare()).is_none()
+            }
+            _ => statement.writes_to_the_lake(),
+        }
+    }
+
+    pub fn destination_of_use(
+        &self,
+        level: Option<Level>,
+        name: &Name,
+        namespaces: &impl Namespaces,
+    ) -> Result<SchemaName> {
+        match (level, name.bare()) {
+            (Some(Level::Lakehouse), Some(lakehouse)) => Ok(SchemaName {
+                lakehouse: lakehouse.to_owned(),
+                schema: DEFAULT_SCHEMA.to_owned(),
+            }),
+            (Some(Level::Lakehouse), None) => {
+                Err(EngineError::sql("A lakehouse's name has one part"))
+            }
+            (Some(Level::Schema), _) => Ok(namespaces.resolve_named_schema(name, &self.current)?),
+            (None, _) => namespaces.resolve_schema(&name.parts, &self.current).map_err(Into::into),
+        }
+        .at(&name.span)
+    }
+}

@@ -1,0 +1,161 @@
+//! DESCRIBE, with the columns that Spark and Delta give it.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use datafusion::arrow::array::{
+    ArrayRef, BooleanArray, Int32Array, Int64Array, ListBuilder, MapBuilder, StringArray,
+    StringBuilder, TimestampMicrosecondArray,
+};
+
+use super::query::{rows_of, texts};
+use crate::{
+    engine::{Result, Rows, attempt::Attempt, error::At, spark::type_name},
+    lake::{Commit, Snapshot, TableFile},
+    sql::{Aspect, TableRef},
+};
+
+/// A line of DESCRIBE TABLE: a name, a type or a value, and a comment.
+type Line = (String, String, Option<String>);
+
+pub(super) async fn describe(
+    attempt: &mut Attempt<'_>,
+    table: &TableRef,
+    aspect: &Aspect,
+) -> Result<Rows> {
+    let scope = attempt.scope();
+    if matches!(aspect, Aspect::Columns { .. } | Aspect::ColumnNames)
+        && let Some(view) = attempt.view(table, scope).await.at(&table.span())?
+    {
+        let lines = view
+            .schema()
+            .fields()
+            .iter()
+            .map(|it| (it.name().clone(), type_name(it.data_type()), None));
+        return lines_as_rows(lines.collect(), aspect);
+    }
+    let found = attempt.table(table, scope)?;
+    if let (Aspect::History { limit }, true) = (aspect, found.exists()) {
+        return history(&found.history(*limit).await.at(&table.span())?);
+    }
+    let snapshot = attempt.snapshot(&found).await.at(&table.span())?;
+    match aspect {
+        Aspect::Properties { key } => {
+            let mut properties = snapshot.definition().properties();
+            properties.retain(|it, _| key.as_ref().is_none_or(|key| key == it));
+            rows_of([("key", texts(properties.keys())), ("value", texts(properties.values()))])
+        }
+        Aspect::Detail => detail(&snapshot),
+        _ => lines_as_rows(table_lines(&snapshot, aspect), aspect),
+    }
+}
+
+fn table_lines(snapshot: &Snapshot, aspect: &Aspect) -> Vec<Line> {
+    let definition = snapshot.definition();
+    let column =
+        |it: &crate::lake::Column| (it.name.clone(), type_name(it.data_type()), it.comment.clone());
+    let line = |name: &str, value: &str| (name.to_owned(), value.to_owned(), Some(String::new()));
+    let mut lines: Vec<_> = definition.columns().iter().map(column).collect();
+    let Aspect::Columns { extended } = aspect else { return lines };
+    if definition.partition_columns().next().is_some() {
+        lines.push(line("# Partition Information", ""));
+        lines.push(("# col_name".to_owned(), "data_type".to_owned(), Some("comment".to_owned())));
+        lines.extend(definition.partition_columns().map(|(_, it)| column(it)));
+    }
+    if *extended {
+        let properties: Vec<_> =
+            definition.properties().iter().map(|(key, value)| format!("{key}={value}")).collect();
+        lines.extend([
+            line("", ""),
+            line("# Detailed Table Information", ""),
+            line("Name", &snapshot.table().to_string()),
+        ]);
+        lines.extend(definition.comment().map(|comment| line("Comment", comment)));
+        lines.push(line("Location", &snapshot.table().folder().to_string_lossy()));
+        lines.extend([
+            line("Provider", "delta"),
+            line("Table Properties", &format!("[{}]", properties.join(","))),
+        ]);
+    }
+    lines
+}
+
+fn lines_as_rows(lines: Vec<Line>, aspect: &Aspect) -> Result<Rows> {
+    let columns = [
+        ("col_name", texts(lines.iter().map(|line| &line.0))),
+        ("data_type", texts(lines.iter().map(|line| &line.1))),
+        ("comment", Arc::new(StringArray::from_iter(lines.iter().map(|line| line.2.as_ref())))),
+    ];
+    rows_of(columns.into_iter().take(if *aspect == Aspect::ColumnNames { 1 } else { usize::MAX }))
+}
+
+fn history(commits: &[Commit]) -> Result<Rows> {
+    let text =
+        |key| Arc::new(StringArray::from_iter(commits.iter().map(|it| it.text(key)))) as ArrayRef;
+    let read_versions = commits.iter().map(|it| it.text("readVersion")?.parse().ok());
+    let blind_appends = commits.iter().map(|it| it.text("isBlindAppend")?.parse::<bool>().ok());
+    rows_of([
+        (
+            "version",
+            Arc::new(Int64Array::from_iter_values(
+                commits.iter().map(|it| it.version.cast_signed()),
+            )) as _,
+        ),
+        ("timestamp", timestamps(commits.iter().map(|it| Some(it.timestamp.timestamp_millis())))),
+        ("operation", text("operation")),
+        ("operationParameters", maps(commits.iter().map(|it| it.pairs("operationParameters")))?),
+        ("operationMetrics", maps(commits.iter().map(|it| it.pairs("operationMetrics")))?),
+        (
+            "readVersion",
+            Arc::new(Int64Array::from_iter(read_versions.collect::<Vec<Option<i64>>>())),
+        ),
+        ("isBlindAppend", Arc::new(BooleanArray::from_iter(blind_appends))),
+        ("userMetadata", text("userMetadata")),
+        ("engineInfo", text("engineInfo")),
+    ])
+}
+
+fn detail(snapshot: &Snapshot) -> Result<Rows> {
+    let (definition, files) = (snapshot.definition(), snapshot.files()?);
+    let (reader, writer) = definition.protocol_versions();
+    let long = |value: u64| Arc::new(Int64Array::from(vec![value.cast_signed()])) as ArrayRef;
+    let properties = definition.properties().into_iter().map(|(key, value)| (key, Some(value)));
+    rows_of([
+        ("format", texts(["delta"])),
+        ("id", texts([definition.id()])),
+        ("name", texts([snapshot.table().to_string()])),
+        ("description", Arc::new(StringArray::from(vec![definition.comment()]))),
+        ("location", texts([snapshot.table().folder().to_string_lossy()])),
+        ("createdAt", timestamps([definition.created_at_millis()])),
+        ("lastModified", timestamps([snapshot.committed_at_millis()])),
+        ("partitionColumns", list(definition.partition_columns().map(|(_, it)| it.name.clone()))),
+        ("clusteringColumns", list(definition.cluster_columns())),
+        ("numFiles", long(files.len() as u64)),
+        ("sizeInBytes", long(files.iter().map(TableFile::size).sum())),
+        ("properties", maps([properties.collect()])?),
+        ("minReaderVersion", Arc::new(Int32Array::from(vec![reader]))),
+        ("minWriterVersion", Arc::new(Int32Array::from(vec![writer]))),
+        ("tableFeatures", list(definition.features())),
+    ])
+}
+
+fn timestamps(millis: impl IntoIterator<Item = Option<i64>>) -> ArrayRef {
+    let micros = millis.into_iter().map(|it| it?.checked_mul(1000));
+    Arc::new(TimestampMicrosecondArray::from_iter(micros).with_timezone("UTC"))
+}
+
+/// One row that holds the items.
+fn list(items: impl IntoIterator<Item = String>) -> ArrayRef {
+    let mut builder = ListBuilder::new(StringBuilder::new());
+    builder.append_value(items.into_iter().map(Some));
+    Arc::new(builder.finish())
+}
+
+fn maps(rows: impl IntoIterator<Item = BTreeMap<String, Option<String>>>) -> Result<ArrayRef> {
+    let mut builder = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
+    for pairs in rows {
+        builder.keys().extend(pairs.keys().map(Some));
+        builder.values().extend(pairs.into_values());
+        builder.append(true)?;
+    }
+    Ok(Arc::new(builder.finish()))
+}

@@ -1,0 +1,74 @@
+//! SHOW, with Spark's column names.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::BooleanArray;
+use regex::RegexBuilder;
+
+use super::query::{rows_of, texts};
+use crate::{
+    engine::{EngineError, Result, Rows, attempt::Attempt, error::At},
+    lake::Namespaces,
+    sql::Show,
+};
+
+pub(super) fn show(attempt: &Attempt<'_>, show: &Show) -> Result<Rows> {
+    let (catalog, current) = (attempt.catalog, &attempt.session.current);
+    match show {
+        Show::Lakehouses { like } => {
+            rows_of([("catalog", texts(matching(catalog.lakehouses()?, like, |it| it)?))])
+        }
+        Show::Schemas { within, like } => {
+            let schemas = match within {
+                Some(name) => catalog.schemas(&name.to_string()).at(&name.span)?,
+                None => catalog.schemas(&current.lakehouse)?,
+            };
+            rows_of([("namespace", texts(matching(schemas, like, |it| it)?))])
+        }
+        Show::Tables { views_only, within, like } => {
+            let entries = match within {
+                Some(name) => catalog
+                    .resolve_schema(&name.parts, current)
+                    .and_then(|it| catalog.entries(&it))
+                    .at(&name.span)?,
+                None => catalog.entries(current)?,
+            };
+            let stored = entries.into_iter().filter(|entry| entry.is_view || !views_only);
+            let temporary =
+                attempt.session.temporary_view_names().map(|name| (String::new(), name.to_owned()));
+            let all = stored
+                .map(|entry| (entry.name.schema, entry.name.table))
+                .chain(temporary)
+                .collect();
+            let all = matching(all, like, |(_, name)| name)?;
+            let is_temporary: BooleanArray =
+                all.iter().map(|(schema, _)| Some(schema.is_empty())).collect();
+            rows_of([
+                ("namespace", texts(all.iter().map(|(schema, _)| schema))),
+                (
+                    if *views_only { "viewName" } else { "tableName" },
+                    texts(all.iter().map(|(_, name)| name)),
+                ),
+                ("isTemporary", Arc::new(is_temporary)),
+            ])
+        }
+    }
+}
+
+/// Spark's pattern is a regular expression in any case, in which `*` alone stands for any text.
+fn matching<T>(
+    mut items: Vec<T>,
+    like: &Option<String>,
+    name: impl Fn(&T) -> &String,
+) -> Result<Vec<T>> {
+    if let Some(like) = like {
+        let pattern = RegexBuilder::new(&format!("^(?:{})$", like.trim().replace('*', ".*")))
+            .case_insensitive(true)
+            .build();
+        let pattern = pattern.map_err(|_| {
+            EngineError::sql(format!("'{like}' is not a pattern. Try one such as 'dim*|fact*'."))
+        })?;
+        items.retain(|item| pattern.is_match(name(item)));
+    }
+    Ok(items)
+}

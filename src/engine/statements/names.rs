@@ -1,0 +1,161 @@
+//! Statements that change the catalog's names and commit nothing. Each returns its notice.
+
+use crate::{
+    engine::{
+        EngineError, Result,
+        attempt::{Attempt, Scope},
+        error::At,
+    },
+    lake::{LakeError, Namespaces, View},
+    sql::{CreateView, IfExists, Level, Name},
+};
+
+impl Attempt<'_> {
+    /// Does it and says so, or in a dry run only says that it would.
+    fn apply(
+        &self,
+        done: &str,
+        what: &str,
+        change: impl FnOnce() -> Result<(), LakeError>,
+    ) -> Result<String> {
+        if self.session.is_dry_run {
+            return Ok(format!("Would have {} {what}", done.to_lowercase()));
+        }
+        change()?;
+        Ok(format!("{done} {what}"))
+    }
+
+    /// A lakehouse is given as its default schema.
+    fn namespace(
+        &self,
+        level: Level,
+        name: &Name,
+    ) -> Result<(crate::lake::SchemaName, String, bool)> {
+        let schema = self.session.destination_of_use(Some(level), name, self.catalog)?;
+        let exists = self.catalog.has_schema(&schema);
+        let what = match level {
+            Level::Lakehouse => format!("the lakehouse {}", schema.lakehouse),
+            Level::Schema => format!("the schema {schema}"),
+        };
+        Ok((schema, what, exists))
+    }
+}
+
+pub(super) fn create_namespace(
+    attempt: &Attempt<'_>,
+    level: Level,
+    name: &Name,
+    if_not_exists: bool,
+) -> Result<String> {
+    let (schema, what, exists) = attempt.namespace(level, name)?;
+    if exists {
+        return if if_not_exists { Ok(format!("Kept {what}")) } else { Err(already_exists(name)) };
+    }
+    attempt.apply("Created", &what, || match level {
+        Level::Lakehouse => attempt.catalog.create_lakehouse(&schema.lakehouse),
+        Level::Schema => attempt.catalog.create_schema(&schema),
+    })
+}
+
+pub(super) fn drop_namespace(
+    attempt: &Attempt<'_>,
+    level: Level,
+    name: &Name,
+    if_exists: bool,
+    cascade: bool,
+) -> Result<String> {
+    let (schema, what, exists) = attempt.namespace(level, name)?;
+    if !exists && if_exists {
+        return Ok(nothing_to_drop(name));
+    }
+    attempt.catalog.schema(&schema)?;
+    attempt.apply("Dropped", &what, || match level {
+        Level::Lakehouse => attempt.catalog.drop_lakehouse(&schema.lakehouse, cascade),
+        Level::Schema => attempt.catalog.drop_schema(&schema, cascade),
+    })
+}
+
+pub(super) fn use_namespace(
+    attempt: &Attempt<'_>,
+    level: Option<Level>,
+    name: &Name,
+) -> Result<String> {
+    let schema = attempt.session.destination_of_use(level, name, attempt.catalog)?;
+    Ok(format!("Using {}", attempt.catalog.schema(&schema).at(&name.span)?))
+}
+
+pub(super) async fn create_view(attempt: &mut Attempt<'_>, create: &CreateView) -> Result<String> {
+    let (catalog, session, typed) = (attempt.catalog, attempt.session, &create.name);
+    let stored = (!create.is_temporary)
+        .then(|| catalog.resolve_table(typed, &session.current))
+        .transpose()
+        .at(&typed.span)?;
+    let exists = match &stored {
+        Some(name) => catalog.find(name).at(&typed.span)?.is_some(),
+        None => session.temporary_view(typed.bare()).is_some(),
+    };
+    match create.if_exists {
+        IfExists::Fail if exists => return Err(already_exists(typed)).at(&typed.span),
+        IfExists::Skip if exists => return Ok(format!("Kept {typed}")),
+        _ => {}
+    }
+    let scope = Scope { sees_temporary_views: create.is_temporary, ..attempt.scope() };
+    let own_name = stored.as_ref().map_or(typed.to_string(), ToString::to_string);
+    attempt.view_query(&own_name, &create.query, &create.columns, scope).await.at(&typed.span)?;
+    let Some(name) = stored else { return Ok(format!("Defined the temporary view {typed}")) };
+    let view = View {
+        query: attempt.statement.source.slice(create.query_span.clone()).to_owned(),
+        context: session.current.clone(),
+        columns: create.columns.clone(),
+        comment: create.comment.clone(),
+    };
+    let done = if exists { "Replaced" } else { "Created" };
+    attempt
+        .apply(done, &format!("the view {}", catalog.label(&name)), || {
+            catalog.save_view(&name, view)
+        })
+        .at(&typed.span)
+}
+
+pub(super) fn drop_entry(
+    attempt: &Attempt<'_>,
+    name: &Name,
+    if_exists: bool,
+    is_view: bool,
+) -> Result<String> {
+    if attempt.session.temporary_view(name.bare()).is_some() {
+        return Ok(format!("Dropped the temporary view {name}"));
+    }
+    let catalog = attempt.catalog;
+    let entry = match catalog.get(&catalog.resolve_table(name, &attempt.session.current)?) {
+        Err(LakeError::NotFound(_)) if if_exists => return Ok(nothing_to_drop(name)),
+        found => found?,
+    };
+    let kind = if entry.is_view { "view" } else { "table" };
+    if entry.is_view != is_view {
+        return Err(EngineError::sql(format!(
+            "{name} is a {kind}. Use DROP {}.",
+            kind.to_uppercase()
+        )));
+    }
+    attempt.apply("Dropped", &format!("the {kind} {}", catalog.label(&entry.name)), || {
+        catalog.drop_entry(&entry)
+    })
+}
+
+pub(super) fn rename_table(attempt: &Attempt<'_>, name: &Name, to: &Name) -> Result<String> {
+    let catalog = attempt.catalog;
+    attempt.table(&name.clone().into(), attempt.scope())?;
+    let entry = attempt.entry(name, attempt.scope()).at(&name.span)?;
+    let new_name = catalog.resolve_table(&to.beside(name), &attempt.session.current).at(&to.span)?;
+    let what = format!("{} to {}", catalog.label(&entry.name), catalog.label(&new_name));
+    attempt.apply("Renamed", &what, || catalog.rename_table(&entry, &new_name)).at(&to.span)
+}
+
+pub(super) fn already_exists(name: impl std::fmt::Display) -> EngineError {
+    EngineError::sql(format!("{name} already exists"))
+}
+
+fn nothing_to_drop(name: &Name) -> String {
+    format!("There is no {name} to drop")
+}
