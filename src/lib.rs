@@ -2,11 +2,13 @@
 //!
 //! docs/architecture.md says what each module is for, and which way imports point.
 
+pub mod cli;
 pub mod engine;
 pub mod executor;
 pub mod flow;
 pub mod lake;
 pub mod model;
+pub mod ops;
 pub mod output;
 pub mod sql;
 pub mod template;

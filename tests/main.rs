@@ -2,5 +2,7 @@
 #![cfg(test)]
 
 mod files;
+mod harness;
 mod model;
 mod output;
+mod slt;

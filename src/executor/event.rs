@@ -26,28 +26,55 @@ pub enum EventKind {
     /// Sent at most ten times a second.
     Progressed(Progress),
     /// A statement finished.
-    Output { output: Output, elapsed: Duration },
+    Output {
+        output: Output,
+        elapsed: Duration,
+    },
     /// `USE` moved the job's session.
     SessionMoved(SchemaName),
-    PageFetched { result: ResultId, page: Page },
+    PageFetched {
+        result: ResultId,
+        page: Page,
+    },
     TablesListed(Vec<TableEntry>),
-    TableOpened { name: TableName, details: Result<Arc<TableDetails>, Failure> },
+    TableOpened {
+        name: TableName,
+        details: Result<Arc<TableDetails>, Failure>,
+    },
     FlowPlanned(Arc<Flow>),
     /// The run's tasks are those of the `FlowPlanned` before it, in the same order.
     RunStarted(Run),
-    TaskChanged { index: usize, task: TaskRun },
+    TaskChanged {
+        index: usize,
+        task: TaskRun,
+    },
     RunEnded(Run),
     /// Newest first.
     RunsLoaded(Vec<Run>),
     ModelsLoaded(Vec<Result<Arc<Model>, Failure>>),
     /// `can_deliver` says whether `Job::DeliverNextDay` applies to this workspace.
-    NotebooksListed { paths: Vec<PathBuf>, can_deliver: bool },
-    NotebookOpened { path: PathBuf, notebook: Notebook },
+    NotebooksListed {
+        paths: Vec<PathBuf>,
+        can_deliver: bool,
+    },
+    NotebookOpened {
+        path: PathBuf,
+        notebook: Notebook,
+    },
     /// The next save of this file must start from `notebook`, which knows what is on disk.
-    NotebookSaved { path: PathBuf, notebook: Notebook },
-    NotebookConflicted { path: PathBuf },
+    NotebookSaved {
+        path: PathBuf,
+        notebook: Notebook,
+    },
+    NotebookConflicted {
+        path: PathBuf,
+    },
     /// The last event of every job, sent exactly once.
-    Ended { ending: Ending, elapsed: Duration, at: DateTime<Utc> },
+    Ended {
+        ending: Ending,
+        elapsed: Duration,
+        at: DateTime<Utc>,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

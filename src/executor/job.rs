@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{lake::TableName, workspace::Notebook};
+use crate::{lake::TableName, output::Format, workspace::Notebook};
 
 /// Chosen by the front end, so that it can name a job before the job starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -22,6 +22,8 @@ pub enum Job {
     /// Runs the statements in order, up to the first failure, with an `Output` for each.
     /// Jobs of one session take turns. With no session the job gets a fresh one and never waits.
     RunSql { session: Option<SessionId>, sql: String },
+    /// Runs statements in a fresh session, and streams their rows out. Other outputs are events.
+    Export(Export),
     /// Answers with `PageFetched`. Any page can be asked for, in any order.
     FetchPage { result: ResultId, page: usize },
     /// Answers with `TablesListed` at once, from the folders alone.
@@ -45,4 +47,14 @@ pub enum Job {
     SaveNotebook { path: PathBuf, notebook: Notebook, overwrite: bool },
     /// Lands the template's next delivery, and answers with an `Output` that says what came.
     DeliverNextDay,
+}
+
+#[derive(Debug, Clone)]
+pub struct Export {
+    pub sql: String,
+    pub format: Format,
+    /// Replaced only if every statement succeeds. `None` is standard output.
+    pub file: Option<PathBuf>,
+    /// Writes give their receipt and a sample of the changed rows, and commit nothing.
+    pub is_dry_run: bool,
 }

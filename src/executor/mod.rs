@@ -1,11 +1,184 @@
 //! Owns the tokio runtime: jobs in, events out, with cancellation and run history.
+//!
+//! Every job ends exactly once, and a panic in one is only a failed job.
 
+mod catalog;
 mod describe;
+mod dispatch;
 mod event;
+mod export;
+mod history;
 mod job;
+mod results;
 mod run;
+mod runner;
+mod statements;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
 
 pub use describe::{Tone, describe_receipt};
 pub use event::*;
-pub use job::{Job, JobId, ResultId, SessionId};
+pub use job::{Export, Job, JobId, ResultId, SessionId};
 pub use run::{Run, TaskRun, TaskState};
+use tokio::runtime::Runtime;
+use tokio_util::task::TaskTracker;
+
+use self::{results::Results, statements::Sessions};
+pub use crate::engine::Options;
+use crate::{
+    engine::{Engine, EngineError},
+    lake::{Monitor, Progress, local_store},
+    workspace::Workspace,
+};
+
+pub struct Executor {
+    runtime: Runtime,
+    tasks: TaskTracker,
+    shared: Arc<Shared>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExecutorError {
+    #[error("Can't start threads: {0}")]
+    Threads(#[from] std::io::Error),
+    #[error(transparent)]
+    Engine(#[from] EngineError),
+}
+
+struct Shared {
+    engine: Engine,
+    threads: usize,
+    emit: Box<dyn Fn(Event) + Send + Sync>,
+    running: Mutex<HashMap<JobId, Monitor>>,
+    sessions: Sessions,
+    results: Results,
+}
+
+/// A running job's way to the engine and back to its front end.
+#[derive(Clone)]
+struct JobContext {
+    id: JobId,
+    monitor: Monitor,
+    shared: Arc<Shared>,
+}
+
+/// Planning recurses as deep as a statement nests. Only the pages that are used cost memory.
+const STACK_BYTES: usize = 256 << 20;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+impl Executor {
+    /// `emit` is called on the executor's threads, and should not take long.
+    pub fn start(
+        workspace: Workspace,
+        options: Options,
+        emit: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Result<Self, ExecutorError> {
+        let threads = options.threads();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(threads)
+            .thread_name("executor")
+            .thread_stack_size(STACK_BYTES)
+            .enable_time()
+            .build()?;
+        let shared = Shared {
+            engine: Engine::new(workspace, local_store(), &options)?,
+            threads,
+            emit: Box::new(emit),
+            running: Mutex::default(),
+            sessions: Sessions::default(),
+            results: Results::default(),
+        };
+        Ok(Self { runtime, tasks: TaskTracker::new(), shared: Arc::new(shared) })
+    }
+
+    /// Returns at once.
+    pub fn submit(&self, id: JobId, job: Job) {
+        let context = JobContext { id, monitor: Monitor::default(), shared: self.shared.clone() };
+        lock(&self.shared.running).insert(id, context.monitor.clone());
+        let work = dispatch::start(context.clone(), job);
+        let job = async move {
+            let submitted = Instant::now();
+            let (ending, started) = match tokio::spawn(work).await {
+                Ok((outcome, started)) => (outcome.err().unwrap_or(Ending::Succeeded), started),
+                Err(panic) => (Ending::from(panic), submitted),
+            };
+            lock(&context.shared.running).remove(&id);
+            context.emit(EventKind::Ended {
+                ending,
+                elapsed: started.elapsed(),
+                at: chrono::Utc::now(),
+            });
+        };
+        self.tasks.spawn_on(job, self.runtime.handle());
+    }
+
+    /// The job still sends its `Ended`. One that had reached its commit succeeds all the same.
+    pub fn cancel(&self, id: JobId) {
+        lock(&self.shared.running).get(&id).into_iter().for_each(Monitor::cancel);
+    }
+
+    /// Stops the result's query, and frees its pages.
+    pub fn release(&self, result: ResultId) {
+        let cursor = self.shared.results.remove(result);
+        self.runtime.spawn(async move { drop(cursor) });
+    }
+
+    /// Cancels every job, and waits for commits and saves that are under way.
+    pub fn shutdown(self) {
+        lock(&self.shared.running).values().for_each(Monitor::cancel);
+        self.tasks.close();
+        self.runtime.block_on(self.tasks.wait());
+        self.runtime.shutdown_background();
+    }
+}
+
+impl JobContext {
+    fn emit(&self, kind: EventKind) {
+        (self.shared.emit)(Event { job: self.id, kind });
+    }
+
+    fn engine(&self) -> &Engine {
+        &self.shared.engine
+    }
+
+    fn workspace(&self) -> &Workspace {
+        self.engine().catalog().workspace()
+    }
+
+    /// Runs file work off the threads that run queries.
+    async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Self) -> Result<T, Ending> + Send + 'static,
+    ) -> Result<T, Ending> {
+        let context = self.clone();
+        tokio::task::spawn_blocking(move || work(context)).await?
+    }
+}
+
+/// Awaits `work`, and meanwhile reports the monitor's progress whenever it has moved.
+async fn watching<T>(
+    monitor: &Monitor,
+    work: impl Future<Output = T>,
+    mut report: impl FnMut(Progress),
+) -> T {
+    let mut work = std::pin::pin!(work);
+    let mut reported = None;
+    loop {
+        if let Ok(outcome) = tokio::time::timeout(PROGRESS_INTERVAL, &mut work).await {
+            return outcome;
+        }
+        if let Some(progress) = monitor.progress().filter(|progress| reported != Some(*progress)) {
+            reported = Some(progress);
+            report(progress);
+        }
+    }
+}
+
+/// A job that panicked while holding a lock has failed, and the others go on.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -45,7 +45,9 @@ pub enum TaskState {
     Done,
     Failed(Failure),
     /// `failed` is the index of the task that stopped this one.
-    Skipped { failed: usize },
+    Skipped {
+        failed: usize,
+    },
     Cancelled,
 }
 

@@ -1,8 +1,8 @@
 //! The flow's data: tasks, and the order between them.
 
-use std::{ops::Range, path::PathBuf, sync::Arc};
+use std::{ops::Range, path::PathBuf};
 
-use crate::{lake::Layer, sql::Statement};
+use crate::{engine::Session, lake::Layer};
 
 /// The tasks of a workspace, in order of notebook and cell. Indexes refer to `tasks`.
 #[derive(Debug, Clone, Default)]
@@ -31,15 +31,15 @@ pub struct Task {
     pub inputs: Vec<usize>,
     /// Why the task can't run: bad SQL, an unreadable notebook, or a cycle.
     pub problem: Option<Problem>,
-    /// The `USE`, `SET` and temporary views that stand above the cell in its notebook.
-    pub preamble: Vec<Arc<Statement>>,
+    /// As the `USE`, `SET` and temporary views above the cell leave it.
+    pub session: Session,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TaskKind {
-    /// Only makes or drops lakehouses, schemas and empty tables.
+    /// Only makes, alters or drops lakehouses, schemas and empty tables.
     Setup,
-    /// Only runs OPTIMIZE.
+    /// Only runs OPTIMIZE or VACUUM.
     Maintenance,
     /// Writes rows or defines a view.
     Load,

@@ -1,0 +1,148 @@
+//! The command line: arguments, and one file for each subcommand.
+//!
+//! Results go to standard output. Receipts, progress and errors go to standard error.
+
+mod console;
+mod headless;
+mod init;
+mod run;
+mod sql;
+
+use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode};
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{
+    executor::{ExecutorError, Options},
+    template::TemplateError,
+    workspace::{Workspace, WorkspaceError},
+};
+
+/// A terminal workbench for medallion lakehouses on Delta Lake
+#[derive(Parser)]
+#[command(name = "lakebook", version)]
+struct Arguments {
+    /// A workspace, a notebook, a Delta table or a data file to open in the workbench
+    path: Option<PathBuf>,
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Anywhere")]
+struct Global {
+    /// The workspace's folder [default: the current one]
+    #[arg(short, long, global = true, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Spill to disk past this, such as 2GB [default: half of the machine's memory]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_memory)]
+    memory: Option<usize>,
+    /// [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Refuse every statement that writes
+    #[arg(long, global = true)]
+    read_only: bool,
+    /// The colours of the workbench and of screenshots: dark or light
+    #[arg(long, global = true)]
+    theme: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make a workspace from a template
+    Init(init::Init),
+    /// Run SQL, and print its results
+    Sql(sql::Sql),
+    /// Run the flow that the notebooks imply
+    Run(run::Run),
+}
+
+/// How the process ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Success,
+    /// A statement or a task failed, and has said why.
+    Failure,
+    WrongCall,
+    Signal(i32),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum CliError {
+    #[error("{0}")]
+    WrongCall(String),
+    /// A file or folder that the call names isn't usable.
+    #[error(transparent)]
+    BadPath(WorkspaceError),
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
+    #[error(transparent)]
+    Template(#[from] TemplateError),
+    #[error(transparent)]
+    Executor(#[from] ExecutorError),
+    #[error("Can't listen for signals: {0}")]
+    Signals(std::io::Error),
+}
+
+pub fn main() -> ExitCode {
+    let status = dispatch(Arguments::parse()).unwrap_or_else(|error| {
+        console::error(&error.to_string());
+        error.status()
+    });
+    ExitCode::from(match status {
+        Status::Success => 0,
+        Status::Failure => 1,
+        Status::WrongCall => 2,
+        Status::Signal(signal) => u8::try_from(128 + signal).unwrap_or(u8::MAX),
+    })
+}
+
+fn dispatch(Arguments { path, global, command }: Arguments) -> Result<Status, CliError> {
+    match (command, path) {
+        (None, _) => Err(CliError::WrongCall("Give a subcommand".to_owned())),
+        (Some(_), Some(path)) => Err(CliError::WrongCall(format!(
+            "To use {0} as the workspace, write -w {0}",
+            path.display()
+        ))),
+        (Some(Command::Init(init)), None) => init.run(),
+        (Some(Command::Sql(sql)), None) => sql.run(&global),
+        (Some(Command::Run(run)), None) => run.run(&global),
+    }
+}
+
+impl Global {
+    fn workspace(&self) -> Result<Workspace, CliError> {
+        Workspace::open(self.workspace.as_deref().unwrap_or(".".as_ref()))
+            .map_err(CliError::BadPath)
+    }
+
+    fn options(&self) -> Options {
+        let threads = self.threads.and_then(|count| NonZeroUsize::new(count.into()));
+        Options { memory: self.memory, threads, is_read_only: self.read_only }
+    }
+}
+
+impl CliError {
+    fn status(&self) -> Status {
+        match self {
+            Self::WrongCall(_)
+            | Self::BadPath(WorkspaceError::Io { .. } | WorkspaceError::NotAFolder(_)) => {
+                Status::WrongCall
+            }
+            Self::Template(
+                TemplateError::Scale | TemplateError::ScaleWithData | TemplateError::EmptyWithData,
+            ) => Status::WrongCall,
+            _ => Status::Failure,
+        }
+    }
+}
+
+fn parse_memory(text: &str) -> Result<usize, String> {
+    const LEAST: u64 = 16 << 20;
+    let bytes = crate::sql::parse_size(text).filter(|bytes| *bytes >= LEAST);
+    let bytes = bytes.ok_or("give a size of 16MB or more, such as 512MB or 2GB")?;
+    Ok(usize::try_from(bytes).unwrap_or(usize::MAX))
+}

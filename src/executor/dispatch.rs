@@ -1,0 +1,158 @@
+//! From a job to the code that does it, and from errors to endings.
+
+use std::{path::PathBuf, time::Instant};
+
+use futures::{
+    FutureExt,
+    future::{BoxFuture, OptionFuture},
+};
+use tokio::task::JoinError;
+
+use super::{
+    Ending, EventKind, Failure, Job, JobContext, Output, catalog, export, history, runner,
+    statements,
+};
+use crate::{
+    engine::EngineError,
+    lake::LakeError,
+    model::Model,
+    output::OutputError,
+    sql::SyntaxError,
+    template::{self, TemplateError},
+    workspace::{Notebook, Workspace, WorkspaceError},
+};
+
+/// A job of a session takes its place in line here, in the order of submission. The future also
+/// gives the time at which the job's turn came.
+pub(super) fn start(
+    context: JobContext,
+    job: Job,
+) -> BoxFuture<'static, (Result<(), Ending>, Instant)> {
+    let turn = match &job {
+        Job::RunSql { session: Some(id), .. } => {
+            Some(context.shared.sessions.queue(*id, context.engine()))
+        }
+        _ => None,
+    };
+    async move {
+        let waiting = turn.as_ref().map(|turn| context.monitor.unless_cancelled(turn.wait()));
+        let session = OptionFuture::from(waiting).await;
+        let started = Instant::now();
+        let outcome = match session {
+            Some(Ok(mut session)) => run(&context, job, &mut session).await,
+            Some(Err(ending)) => Err(ending),
+            None => run(&context, job, &mut context.engine().new_session()).await,
+        };
+        (outcome, started)
+    }
+    .boxed()
+}
+
+async fn run(
+    context: &JobContext,
+    job: Job,
+    session: &mut crate::engine::Session,
+) -> Result<(), Ending> {
+    let answer = match job {
+        Job::RunSql { sql, .. } => return statements::run_cell(context, session, &sql).await,
+        Job::Export(request) => return export::export(context, session, request).await,
+        Job::OpenTables(names) => return catalog::open_tables(context, names).await,
+        Job::RunFlow { notebooks } => return runner::run_flow(context, notebooks).await,
+        Job::PlanFlow => EventKind::FlowPlanned(runner::plan(context, Vec::new()).await?),
+        Job::FetchPage { result, page } => {
+            let page =
+                context.monitor.unless_cancelled(context.shared.results.page(result, page)).await?;
+            EventKind::PageFetched { result, page }
+        }
+        // The rest only read and write the workspace's files. They are short, and never cancelled.
+        Job::ListTables => {
+            EventKind::TablesListed(context.blocking(|it| catalog::list_tables(&it)).await?)
+        }
+        Job::LoadRuns => {
+            EventKind::RunsLoaded(context.blocking(|it| Ok(history::load(it.workspace())?)).await?)
+        }
+        Job::LoadModels => context.blocking(|it| load_models(it.workspace())).await?,
+        Job::ListNotebooks => context.blocking(|it| list_notebooks(it.workspace())).await?,
+        Job::OpenNotebook(path) => {
+            let file = context.workspace().root().join(&path);
+            EventKind::NotebookOpened {
+                path,
+                notebook: context.blocking(move |_| Ok(Notebook::load(&file)?)).await?,
+            }
+        }
+        Job::SaveNotebook { path, notebook, overwrite } => {
+            context
+                .blocking(move |it| save_notebook(it.workspace(), path, notebook, overwrite))
+                .await?
+        }
+        Job::DeliverNextDay => {
+            let started = Instant::now();
+            context.engine().check_writable()?;
+            let summary = context
+                .blocking(|it| Ok(template::deliver_next_day(it.workspace().root())?))
+                .await?;
+            EventKind::Output { output: Output::Notice(summary), elapsed: started.elapsed() }
+        }
+    };
+    context.emit(answer);
+    Ok(())
+}
+
+fn load_models(workspace: &Workspace) -> Result<EventKind, Ending> {
+    let load = |folder: &PathBuf| Model::load(folder).map(Into::into).map_err(Failure::of);
+    Ok(EventKind::ModelsLoaded(workspace.models()?.iter().map(load).collect()))
+}
+
+fn list_notebooks(workspace: &Workspace) -> Result<EventKind, Ending> {
+    Ok(EventKind::NotebooksListed {
+        paths: workspace.notebooks()?,
+        can_deliver: template::can_deliver(workspace.root()),
+    })
+}
+
+fn save_notebook(
+    workspace: &Workspace,
+    path: PathBuf,
+    mut notebook: Notebook,
+    overwrite: bool,
+) -> Result<EventKind, Ending> {
+    match notebook.save(&workspace.root().join(&path), overwrite) {
+        Ok(()) => Ok(EventKind::NotebookSaved { path, notebook }),
+        Err(WorkspaceError::ChangedOnDisk(_)) => Ok(EventKind::NotebookConflicted { path }),
+        Err(error) => Err(error.into()),
+    }
+}
+
+impl Failure {
+    pub(super) fn of(error: impl ToString) -> Self {
+        Self { message: error.to_string(), span: None }
+    }
+}
+
+impl From<EngineError> for Ending {
+    fn from(error: EngineError) -> Self {
+        match error.is_cancellation() {
+            true => Self::Cancelled,
+            false => Self::Failed(Failure { message: error.to_string(), span: error.span }),
+        }
+    }
+}
+
+impl From<JoinError> for Ending {
+    fn from(error: JoinError) -> Self {
+        Self::Failed(Failure::of(format!("Internal error, which is a bug in Lakebook: {error}")))
+    }
+}
+
+macro_rules! endings {
+    (through $via:expr => $($error:ty),*) => {$(
+        impl From<$error> for Ending {
+            fn from(error: $error) -> Self {
+                $via(error).into()
+            }
+        }
+    )*};
+}
+
+endings!(through EngineError::from => LakeError, SyntaxError, datafusion::error::DataFusionError);
+endings!(through |error| Ending::Failed(Failure::of(error)) => WorkspaceError, OutputError, TemplateError);

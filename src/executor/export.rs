@@ -1,0 +1,110 @@
+//! A script's results, streamed to standard output or to a file.
+
+use std::{
+    fs::File,
+    io::{self, BufWriter, IsTerminal, Write},
+    path::PathBuf,
+    time::Instant,
+};
+
+use datafusion::arrow::{array::RecordBatch, datatypes::SchemaRef};
+use futures::{Stream, TryStreamExt, stream};
+use tokio::task::block_in_place;
+
+use super::{Ending, EventKind, Export, Failure, JobContext, Output, statements::execute};
+use crate::{
+    engine::{Outcome, Session},
+    output::{Format, OutputError, RowWriter},
+    sql,
+    workspace::{StagedFile, WorkspaceError},
+};
+
+struct Sink {
+    format: Format,
+    path: Option<PathBuf>,
+    /// Made with the first result.
+    staged: Option<StagedFile>,
+    results: usize,
+}
+
+pub(super) async fn export(
+    context: &JobContext,
+    session: &mut Session,
+    request: Export,
+) -> Result<(), Ending> {
+    session.is_dry_run = request.is_dry_run;
+    let mut sink = Sink { format: request.format, path: request.file, staged: None, results: 0 };
+    for statement in sql::parse(&request.sql)? {
+        let started = Instant::now();
+        let report =
+            |output| context.emit(EventKind::Output { output, elapsed: started.elapsed() });
+        match execute(context, session, &statement).await? {
+            Outcome::Rows(rows) => {
+                context
+                    .monitor
+                    .unless_cancelled(sink.write(rows.stream.schema(), rows.stream.err_into()))
+                    .await?;
+            }
+            Outcome::Receipt(receipt) => report(Output::Receipt(receipt)),
+            Outcome::Notice(notice) => report(Output::Notice(notice)),
+            Outcome::Preview { receipt, sample } => {
+                if let Some(first) = sample.first() {
+                    sink.write(first.schema(), stream::iter(sample.iter().cloned().map(Ok)))
+                        .await?;
+                }
+                report(Output::Receipt(receipt));
+            }
+        }
+    }
+    Ok(sink.staged.map_or(Ok(()), StagedFile::commit)?)
+}
+
+impl Sink {
+    /// A closed pipe ends this result and not the script, whose writes must still happen.
+    async fn write(
+        &mut self,
+        schema: SchemaRef,
+        batches: impl Stream<Item = Result<RecordBatch, Ending>>,
+    ) -> Result<(), Ending> {
+        let is_on_terminal = self.path.is_none() && io::stdout().is_terminal();
+        if self.format == Format::Parquet && (self.results > 0 || is_on_terminal) {
+            return Err(Ending::Failed(Failure::of(
+                "Parquet output takes one result, and a file or a pipe to go to",
+            )));
+        }
+        let mut out = self.open()?;
+        let separator =
+            if self.results > 0 && matches!(self.format, Format::Table | Format::Markdown) {
+                "\n"
+            } else {
+                ""
+            };
+        self.results += 1;
+        let unless_closed =
+            |error: OutputError| if error.is_broken_pipe() { Ok(()) } else { Err(error.into()) };
+        let started = out.write_all(separator.as_bytes()).map_err(OutputError::from);
+        let mut writer = match started.and_then(|()| RowWriter::new(self.format, schema, out)) {
+            Ok(writer) => writer.on_terminal(is_on_terminal),
+            Err(error) => return unless_closed(error),
+        };
+        let mut batches = std::pin::pin!(batches);
+        while let Some(rows) = batches.try_next().await? {
+            if let Err(error) = block_in_place(|| writer.write(&rows)) {
+                return unless_closed(error);
+            }
+            tokio::task::yield_now().await;
+        }
+        block_in_place(|| writer.finish()).or_else(unless_closed)
+    }
+
+    fn open(&mut self) -> Result<Box<dyn Write + Send>, WorkspaceError> {
+        let Some(path) = &self.path else { return Ok(Box::new(BufWriter::new(io::stdout()))) };
+        let file = match &self.staged {
+            // A device or a pipe can't be replaced.
+            _ if path.exists() && !path.is_file() => File::options().append(true).open(path),
+            Some(staged) => staged.file().try_clone(),
+            None => self.staged.insert(StagedFile::new(path)?).file().try_clone(),
+        };
+        Ok(Box::new(BufWriter::new(file.map_err(WorkspaceError::io("write", path))?)))
+    }
+}

@@ -1,0 +1,83 @@
+//! Running a cell's statements, and the sessions that cells take turns with.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Instant,
+};
+
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::{Ending, EventKind, JobContext, Output, SessionId, lock, watching};
+use crate::{
+    engine::{Engine, Outcome, Session},
+    sql::{self, Statement},
+};
+
+type SharedSession = Arc<tokio::sync::Mutex<Session>>;
+
+/// Each session, with the signal that its newest job has ended.
+#[derive(Default)]
+pub(super) struct Sessions(Mutex<HashMap<SessionId, (SharedSession, CancellationToken)>>);
+
+/// A place in a session's line. Dropping it lets the next job in.
+pub(super) struct Turn {
+    session: SharedSession,
+    previous: Option<CancellationToken>,
+    _on_end: DropGuard,
+}
+
+impl Sessions {
+    pub(super) fn queue(&self, id: SessionId, engine: &Engine) -> Turn {
+        let mut sessions = lock(&self.0);
+        let (session, previous) = sessions.remove(&id).unzip();
+        let session = session.unwrap_or_else(|| Arc::new(engine.new_session().into()));
+        let ended = CancellationToken::new();
+        sessions.insert(id, (session.clone(), ended.clone()));
+        Turn { session, previous, _on_end: ended.drop_guard() }
+    }
+}
+
+impl Turn {
+    pub(super) async fn wait(&self) -> Result<tokio::sync::MutexGuard<'_, Session>, Ending> {
+        if let Some(previous) = &self.previous {
+            previous.cancelled().await;
+        }
+        Ok(self.session.lock().await)
+    }
+}
+
+pub(super) async fn run_cell(
+    context: &JobContext,
+    session: &mut Session,
+    text: &str,
+) -> Result<(), Ending> {
+    context.emit(EventKind::Started);
+    for statement in sql::parse(text)? {
+        let (started, before) = (Instant::now(), session.current.clone());
+        let output = match execute(context, session, &statement).await? {
+            Outcome::Rows(rows) => Output::Rows(
+                context.monitor.unless_cancelled(context.shared.results.open(rows)).await?,
+            ),
+            Outcome::Receipt(receipt) | Outcome::Preview { receipt, .. } => {
+                Output::Receipt(receipt)
+            }
+            Outcome::Notice(notice) => Output::Notice(notice),
+        };
+        context.emit(EventKind::Output { output, elapsed: started.elapsed() });
+        if session.current != before {
+            context.emit(EventKind::SessionMoved(session.current.clone()));
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn execute(
+    context: &JobContext,
+    session: &mut Session,
+    statement: &Statement,
+) -> Result<Outcome, Ending> {
+    let work = context.engine().execute(session, statement, &context.monitor);
+    Ok(watching(&context.monitor, work, |progress| context.emit(EventKind::Progressed(progress)))
+        .await?)
+}

@@ -1,0 +1,184 @@
+//! What a cell reads and writes.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{
+    TaskKind,
+    names::{Key, Names, Resource},
+};
+use crate::{
+    engine::Session,
+    lake::{Layer, SchemaName},
+    sql::{self, Level, RelationSource, Statement, StatementKind, TableRef, Write},
+};
+
+#[derive(Default)]
+pub(super) struct Access {
+    pub(super) reads: Vec<Resource>,
+    pub(super) writes: Vec<Resource>,
+    /// The lakehouses and schemas that must exist first.
+    pub(super) needs: BTreeSet<Key>,
+    /// The tables that it makes with a plain CREATE TABLE.
+    pub(super) creates: BTreeSet<Key>,
+    /// The stored views that it defines, each with what that reads.
+    pub(super) views: Vec<(Key, Vec<Resource>)>,
+    /// The layers that it declares with the `quality` property.
+    pub(super) qualities: Vec<(Key, Layer)>,
+    /// `None` for a cell that writes nothing.
+    pub(super) kind: Option<TaskKind>,
+    /// The cell doesn't parse, so it may have been meant to touch anything.
+    pub(super) is_unknown: bool,
+}
+
+impl Access {
+    /// `session` is as the statement will find it.
+    pub(super) fn add(&mut self, statement: &Statement, session: &Session, names: &Names<'_>) {
+        let current = &session.current;
+        let reads = reads_of(statement, current, Some(session), names);
+        let writes =
+            if session.writes_to_the_lake(statement) { statement.writes() } else { Vec::new() };
+        for write in writes {
+            let (written, is_plain_create) = match write {
+                Write::Table { table, is_plain_create } => {
+                    (names.table(&table, current), is_plain_create)
+                }
+                Write::Namespace { level, name } => {
+                    let name = session.destination_of_use(Some(level), &name, names);
+                    (name.ok().map(|name| Resource::namespace(level, &name)), false)
+                }
+            };
+            self.kind = self.kind.max(Some(kind_of(statement)));
+            let Some(written) = written else { continue };
+            self.creates.extend(is_plain_create.then(|| written.key.clone()));
+            match &statement.kind {
+                StatementKind::CreateView(_) => {
+                    self.views.push((written.key.clone(), reads.clone()))
+                }
+                StatementKind::CreateTable(create) => {
+                    let quality = create.properties.iter().find(|(key, _)| key == "quality");
+                    self.qualities.extend(
+                        quality
+                            .and_then(|(_, it)| Some((written.key.clone(), Layer::named_in(it)?))),
+                    );
+                }
+                _ => {}
+            }
+            self.write(written);
+        }
+        if let StatementKind::Use { level, name } = &statement.kind {
+            let wanted = session.destination_of_use(*level, name, names);
+            self.need(wanted.as_ref().unwrap_or(current));
+        }
+        self.need(current);
+        reads.into_iter().for_each(|read| self.read(read));
+    }
+
+    /// The tables that a cell with a syntax error seems meant to write, so that their readers wait.
+    pub(super) fn guess(source: &str, session: &Session, names: &Names<'_>) -> Self {
+        let mut access = Self { kind: Some(TaskKind::Load), is_unknown: true, ..Self::default() };
+        for name in sql::guess_written_tables(source) {
+            if session.temporary_view(name.bare()).is_none() {
+                names
+                    .table(&name.into(), &session.current)
+                    .into_iter()
+                    .for_each(|it| access.write(it));
+            }
+        }
+        access
+    }
+
+    /// Reading a view reads its tables. `defined` are the views that the notebooks define.
+    pub(super) fn look_through_views(
+        &mut self,
+        defined: &mut HashMap<Key, Vec<Resource>>,
+        names: &Names<'_>,
+    ) {
+        let mut next = 0;
+        while let Some(key) = self.reads.get(next).map(|it| it.key.clone()) {
+            let behind = defined
+                .entry(key)
+                .or_insert_with_key(|key| stored_view_reads(key, names).unwrap_or_default());
+            behind.clone().into_iter().for_each(|read| self.read(read));
+            next += 1;
+        }
+    }
+
+    pub(super) fn writes_key(&self, key: &Key) -> bool {
+        self.writes.iter().any(|written| written.key == *key)
+    }
+
+    fn read(&mut self, resource: Resource) {
+        self.needs.extend(resource.key.containers());
+        if !self.reads.iter().any(|read| read.key == resource.key) {
+            self.reads.push(resource);
+        }
+    }
+
+    fn write(&mut self, resource: Resource) {
+        self.needs.extend(resource.key.containers());
+        if !self.writes_key(&resource.key) {
+            self.writes.push(resource);
+        }
+    }
+
+    fn need(&mut self, schema: &SchemaName) {
+        self.needs.extend(
+            [Level::Lakehouse, Level::Schema].map(|level| Resource::namespace(level, schema).key),
+        );
+    }
+}
+
+fn kind_of(statement: &Statement) -> TaskKind {
+    match &statement.kind {
+        StatementKind::Optimize(_) | StatementKind::Vacuum { .. } => TaskKind::Maintenance,
+        StatementKind::CreateTable(create) if create.query.is_some() => TaskKind::Load,
+        StatementKind::Insert(_)
+        | StatementKind::ChangeRows(_)
+        | StatementKind::Restore { .. }
+        | StatementKind::CreateView(_) => TaskKind::Load,
+        _ => TaskKind::Setup,
+    }
+}
+
+/// With temporary views replaced by what they read.
+fn reads_of(
+    statement: &Statement,
+    current: &SchemaName,
+    session: Option<&Session>,
+    names: &Names<'_>,
+) -> Vec<Resource> {
+    let mut reads = Vec::new();
+    let mut pending = vec![(statement, current)];
+    let mut seen_views = BTreeSet::new();
+    while let Some((statement, current)) = pending.pop() {
+        let mut tables: Vec<&TableRef> = Vec::new();
+        for relation in &statement.relations {
+            match &relation.source {
+                RelationSource::Table { table, .. } | RelationSource::Changes { table, .. } => {
+                    tables.push(table)
+                }
+                RelationSource::Files { path, .. } => reads.push(names.path(path, current)),
+            }
+        }
+        if let StatementKind::Describe { table, .. } = &statement.kind {
+            tables.push(table);
+        }
+        for table in tables {
+            match session.and_then(|session| session.temporary_view(table.bare())) {
+                Some(view) if seen_views.insert(sql::fold(&table.to_string())) => {
+                    pending.push((&view.statement, &view.context))
+                }
+                Some(_) => {}
+                None => reads.extend(names.table(table, current)),
+            }
+        }
+    }
+    reads
+}
+
+fn stored_view_reads(key: &Key, names: &Names<'_>) -> Option<Vec<Resource>> {
+    let Key::Table(name) = key else { return None };
+    let entry = names.catalog.find(name).ok()?.filter(|entry| entry.is_view)?;
+    let view = names.catalog.view(&entry).ok()?;
+    Some(reads_of(sql::parse(&view.query).ok()?.first()?, &view.context, None, names))
+}

@@ -1,0 +1,164 @@
+//! What names will mean once the notebooks have run, and one identity for each thing they name.
+
+use std::{
+    collections::HashSet,
+    path::{Component, Path},
+};
+
+use crate::{
+    lake::{Catalog, DEFAULT_SCHEMA, Layer, Namespaces, SchemaName, TableName},
+    sql::{Level, Statement, StatementKind, TableRef, fold, same_name},
+};
+
+/// The lakehouses and schemas that exist, and those that some notebook creates.
+pub(super) struct Names<'a> {
+    pub(super) catalog: &'a Catalog,
+    lakehouses: HashSet<String>,
+    schemas: HashSet<SchemaName>,
+}
+
+/// Something that a task reads or writes.
+#[derive(Debug, Clone)]
+pub(super) struct Resource {
+    /// Equal for every way of naming the same thing.
+    pub(super) key: Key,
+    pub(super) label: String,
+    pub(super) short_label: String,
+    pub(super) layer: Option<Layer>,
+}
+
+/// All in folded case.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Key {
+    Lakehouse(String),
+    Schema(SchemaName),
+    Table(TableName),
+    Path(String),
+}
+
+impl<'a> Names<'a> {
+    pub(super) fn of(catalog: &'a Catalog) -> Self {
+        let mut names = Self { catalog, lakehouses: HashSet::new(), schemas: HashSet::new() };
+        // A folder that can't be listed fails the tasks that use it, when they run.
+        for lakehouse in catalog.lakehouses().unwrap_or_default() {
+            let schemas = catalog.schemas(&lakehouse).unwrap_or_default().into_iter();
+            names.schemas.extend(
+                schemas.map(|schema| folded(&SchemaName { lakehouse: lakehouse.clone(), schema })),
+            );
+            names.lakehouses.insert(fold(&lakehouse));
+        }
+        names
+    }
+
+    pub(super) fn expect(&mut self, statement: &Statement, current: &SchemaName) {
+        match &statement.kind {
+            StatementKind::CreateNamespace { level: Level::Lakehouse, name, .. } => {
+                self.lakehouses.insert(fold(name.last()));
+            }
+            StatementKind::CreateNamespace { level: Level::Schema, name, .. } => {
+                let schema = self.resolve_named_schema(name, current);
+                self.schemas.extend(schema.as_ref().map(folded));
+            }
+            _ => {}
+        }
+    }
+
+    /// `None` for a name that can't be resolved. Running its task reports why.
+    pub(super) fn table(&self, table: &TableRef, current: &SchemaName) -> Option<Resource> {
+        match table {
+            TableRef::Named(name) => Some(self.named(&self.resolve_table(name, current).ok()?)),
+            TableRef::Path { path, .. } => Some(self.path(path, current)),
+        }
+    }
+
+    /// A path to a table's folder is that table.
+    pub(super) fn path(&self, typed: &str, current: &SchemaName) -> Resource {
+        let workspace = self.catalog.workspace();
+        let is_default = same_name(&current.lakehouse, workspace.default_lakehouse());
+        let start = if is_default {
+            Path::new("").to_owned()
+        } else {
+            Path::new("lakehouses").join(&current.lakehouse)
+        };
+        let path = start.join(typed.strip_prefix("/lakehouse/default/").unwrap_or(typed));
+        let mut parts = Vec::new();
+        for component in workspace.relative(&path).components() {
+            match component {
+                Component::ParentDir => drop(parts.pop()),
+                Component::CurDir => {}
+                other => parts.push(other.as_os_str().to_str().unwrap_or_default()),
+            }
+        }
+        let (lakehouse, within) = match parts.as_slice() {
+            ["lakehouses", lakehouse, within @ ..] => (*lakehouse, within),
+            within => (workspace.default_lakehouse(), within),
+        };
+        let (schema, table) = match within {
+            ["Tables", table] => (DEFAULT_SCHEMA, table),
+            ["Tables", schema, table, ..] => (*schema, table),
+            _ => {
+                let short_label = parts.last().copied().unwrap_or(typed).to_owned();
+                let layer = parts.iter().find_map(|part| Layer::named_in(part));
+                return Resource {
+                    key: Key::Path(fold(&parts.join("/"))),
+                    label: typed.to_owned(),
+                    short_label,
+                    layer,
+                };
+            }
+        };
+        self.named(
+            &SchemaName { lakehouse: lakehouse.to_owned(), schema: schema.to_owned() }.table(table),
+        )
+    }
+
+    fn named(&self, name: &TableName) -> Resource {
+        Resource {
+            key: Key::Table(folded(&name.schema_name()).table(&fold(&name.table))),
+            label: self.catalog.label(name),
+            short_label: name.table.clone(),
+            layer: name.layer(None),
+        }
+    }
+}
+
+impl Resource {
+    pub(super) fn namespace(level: Level, name: &SchemaName) -> Self {
+        let (key, label) = match level {
+            Level::Lakehouse => (Key::Lakehouse(fold(&name.lakehouse)), name.lakehouse.clone()),
+            Level::Schema => (Key::Schema(folded(name)), name.to_string()),
+        };
+        Self { key, short_label: label.clone(), layer: Layer::named_in(&label), label }
+    }
+
+    pub(super) fn is_namespace(&self) -> bool {
+        matches!(self.key, Key::Lakehouse(_) | Key::Schema(_))
+    }
+}
+
+impl Key {
+    /// The schema and lakehouse that must be there for this to be used.
+    pub(super) fn containers(&self) -> Vec<Self> {
+        match self {
+            Self::Table(name) => {
+                vec![Self::Schema(name.schema_name()), Self::Lakehouse(name.lakehouse.clone())]
+            }
+            Self::Schema(name) => vec![Self::Lakehouse(name.lakehouse.clone())],
+            Self::Lakehouse(_) | Self::Path(_) => Vec::new(),
+        }
+    }
+}
+
+impl Namespaces for Names<'_> {
+    fn has_lakehouse(&self, name: &str) -> bool {
+        self.lakehouses.contains(&fold(name))
+    }
+
+    fn has_schema(&self, name: &SchemaName) -> bool {
+        self.schemas.contains(&folded(name)) || same_name(&name.schema, DEFAULT_SCHEMA)
+    }
+}
+
+fn folded(name: &SchemaName) -> SchemaName {
+    SchemaName { lakehouse: fold(&name.lakehouse), schema: fold(&name.schema) }
+}
