@@ -1,4 +1,5 @@
 //! The command line: arguments, and one file for each subcommand.
+//! (tui: when you land, delete this line and the NOTUI line, and strip the TUI comment prefixes.)
 //!
 //! Results go to standard output. Receipts, progress and errors go to standard error.
 
@@ -7,6 +8,8 @@ mod headless;
 mod init;
 mod run;
 mod sql;
+//TUI mod screenshot;
+//TUI mod workbench;
 
 use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode};
 
@@ -15,6 +18,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::{
     executor::{ExecutorError, Options},
     template::TemplateError,
+    //TUI     tui::TuiError,
     workspace::{Workspace, WorkspaceError},
 };
 
@@ -52,12 +56,16 @@ struct Global {
 
 #[derive(Subcommand)]
 enum Command {
+    //TUI     /// Make the adventureworks workspace, open it, and run its flow in view
+    //TUI     Demo(workbench::Demo),
     /// Make a workspace from a template
     Init(init::Init),
     /// Run SQL, and print its results
     Sql(sql::Sql),
     /// Run the flow that the notebooks imply
     Run(run::Run),
+    //TUI     /// Save a screen of the workbench as SVG, PNG or text
+    //TUI     Screenshot(screenshot::Screenshot),
 }
 
 /// How the process ends.
@@ -83,6 +91,8 @@ enum CliError {
     Template(#[from] TemplateError),
     #[error(transparent)]
     Executor(#[from] ExecutorError),
+    //TUI     #[error(transparent)]
+    //TUI     Tui(#[from] TuiError),
     #[error("Can't listen for signals: {0}")]
     Signals(std::io::Error),
 }
@@ -102,14 +112,17 @@ pub fn main() -> ExitCode {
 
 fn dispatch(Arguments { path, global, command }: Arguments) -> Result<Status, CliError> {
     match (command, path) {
-        (None, _) => Err(CliError::WrongCall("Give a subcommand".to_owned())),
+        (None, _) => Err(CliError::WrongCall("no".into())), //NOTUI
+        //TUI         (None, path) => workbench::open(&global, path),
         (Some(_), Some(path)) => Err(CliError::WrongCall(format!(
             "To use {0} as the workspace, write -w {0}",
             path.display()
         ))),
+        //TUI         (Some(Command::Demo(demo)), None) => demo.run(&global),
         (Some(Command::Init(init)), None) => init.run(),
         (Some(Command::Sql(sql)), None) => sql.run(&global),
         (Some(Command::Run(run)), None) => run.run(&global),
+        //TUI         (Some(Command::Screenshot(screenshot)), None) => screenshot.run(&global),
     }
 }
 
@@ -135,6 +148,7 @@ impl CliError {
             Self::Template(
                 TemplateError::Scale | TemplateError::ScaleWithData | TemplateError::EmptyWithData,
             ) => Status::WrongCall,
+            //TUI             Self::Tui(TuiError::NoTerminal | TuiError::NotFound { .. }) => Status::WrongCall,
             _ => Status::Failure,
         }
     }

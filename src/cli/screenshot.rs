@@ -1,0 +1,43 @@
+//! `lakebook screenshot`
+
+use std::path::PathBuf;
+
+use super::{CliError, Global, Status};
+use crate::{
+    tui::{self, ImageFormat, Screen, Shot},
+    workspace::save,
+};
+
+#[derive(clap::Args)]
+pub(super) struct Screenshot {
+    #[arg(value_enum)]
+    screen: Screen,
+    /// The notebook, task, table, model or run to show
+    name: Option<String>,
+    /// Columns and rows
+    #[arg(long, default_value = "160x48", value_parser = parse_size)]
+    size: (u16, u16),
+    /// A file that ends in .svg, .png or .txt
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+impl Screenshot {
+    pub(super) fn run(self, global: &Global) -> Result<Status, CliError> {
+        let Self { screen, name, size, output } = self;
+        let format = match output.extension().map(|extension| extension.to_ascii_lowercase()) {
+            Some(extension) if extension == "svg" => ImageFormat::Svg,
+            Some(extension) if extension == "png" => ImageFormat::Png,
+            Some(extension) if extension == "txt" => ImageFormat::Text,
+            _ => return Err(CliError::WrongCall("The output file must end in .svg, .png or .txt".to_owned())),
+        };
+        let shot = Shot { screen, name, size, theme: global.theme.clone(), format };
+        save(&output, &tui::screenshot(global.workspace()?, global.options(), shot)?)?;
+        Ok(Status::Success)
+    }
+}
+
+fn parse_size(text: &str) -> Result<(u16, u16), &'static str> {
+    let size = text.split_once('x').and_then(|(columns, rows)| Some((columns.parse().ok()?, rows.parse().ok()?)));
+    size.ok_or("give columns and rows, such as 160x48")
+}

@@ -1,0 +1,73 @@
+//! `lakebook [PATH]` and `lakebook demo`
+
+use std::path::{Path, PathBuf};
+
+use clap::CommandFactory;
+
+use super::{Arguments, CliError, Global, Status};
+use crate::{
+    sql::{TableRef, did_you_mean, string_literal},
+    template::{self, Template},
+    tui::{self, Exit, Start},
+    workspace::{Workspace, WorkspaceError},
+};
+
+#[derive(clap::Args)]
+pub(super) struct Demo {
+    /// Where the demo's workspace goes. One that is there already is opened as it is
+    #[arg(default_value = "lakebook-demo")]
+    dir: PathBuf,
+}
+
+impl Demo {
+    pub(super) fn run(self, global: &Global) -> Result<Status, CliError> {
+        if !template::can_deliver(&self.dir) {
+            template::create(&self.dir, Template::Adventureworks, 1, None)?;
+        }
+        show(global, Workspace::open(&self.dir)?, Start::Demo)
+    }
+}
+
+pub(super) fn open(global: &Global, path: Option<PathBuf>) -> Result<Status, CliError> {
+    let Some(typed) = path else { return show(global, global.workspace()?, Start::Workspace) };
+    let path = typed.canonicalize().map_err(|error| {
+        let command = Arguments::command();
+        let near = did_you_mean(&typed.to_string_lossy(), command.get_subcommands().map(clap::Command::get_name));
+        CliError::WrongCall(format!("{}.{near}", WorkspaceError::io("open", &typed)(error)))
+    })?;
+    let Some(start) = start_for(&path) else { return show(global, Workspace::open(&path)?, Start::Workspace) };
+    let workspace = if global.workspace.is_some() { global.workspace()? } else { Workspace::around(&path)? };
+    let start = match start {
+        Opening::Notebook => Start::Notebook(workspace.relative(&path).to_owned()),
+        Opening::Table => {
+            let path = Path::new(".").join(workspace.relative(&path)).to_string_lossy().into_owned();
+            Start::Sql(format!("SELECT * FROM {}", TableRef::Path { path, span: 0..0 }))
+        }
+        Opening::DataFile => {
+            Start::Sql(format!("SELECT * FROM read_files({})", string_literal(&workspace.relative(&path).to_string_lossy())))
+        }
+    };
+    show(global, workspace, start)
+}
+
+enum Opening {
+    Notebook,
+    Table,
+    DataFile,
+}
+
+/// `None` for a folder that is a workspace.
+fn start_for(path: &Path) -> Option<Opening> {
+    if path.is_dir() {
+        return path.join("_delta_log").is_dir().then_some(Opening::Table);
+    }
+    let is_notebook = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
+    Some(if is_notebook { Opening::Notebook } else { Opening::DataFile })
+}
+
+fn show(global: &Global, workspace: Workspace, start: Start) -> Result<Status, CliError> {
+    Ok(match tui::run(workspace, global.options(), global.theme.as_deref(), start)? {
+        Exit::Quit => Status::Success,
+        Exit::Signal(signal) => Status::Signal(signal),
+    })
+}
