@@ -1,6 +1,7 @@
 //! Finds the few bytes that give CSV and JSON their structure, 64 bytes at a time.
 
 /// The positions in a text of any of five bytes, in order. Repeat a byte to look for fewer.
+#[derive(Clone)]
 pub(super) struct Marks<'a> {
     bytes: &'a [u8],
     wanted: [u8; 5],
@@ -15,19 +16,21 @@ impl<'a> Marks<'a> {
         Self { bytes: text.as_bytes(), wanted, next_block: 0, found: 0 }
     }
 
-    fn load_block(&mut self) -> Option<()> {
-        let rest = self.bytes.get(self.next_block..).filter(|rest| !rest.is_empty())?;
-        self.found = match rest.first_chunk() {
-            Some(block) => search(block, self.wanted),
-            None => {
-                // No UTF-8 text holds 0xFF, so the padding is never wanted.
-                let mut block = [0xFF; 64];
-                block.iter_mut().zip(rest).for_each(|(slot, byte)| *slot = *byte);
-                search(&block, self.wanted)
-            }
-        };
-        self.next_block += 64;
-        Some(())
+    /// The next mark's position and byte.
+    #[inline]
+    pub(super) fn peek(&mut self) -> Option<(usize, u8)> {
+        while self.found == 0 {
+            self.found = search_start(self.bytes.get(self.next_block..)?, self.wanted);
+            self.next_block += 64;
+        }
+        let position = self.next_block - 64 + self.found.trailing_zeros() as usize;
+        Some((position, *self.bytes.get(position)?))
+    }
+
+    /// Moves past the mark that [`Self::peek`] gave.
+    #[inline]
+    pub(super) fn skip_one(&mut self) {
+        self.found &= self.found.wrapping_sub(1);
     }
 }
 
@@ -36,13 +39,19 @@ impl Iterator for Marks<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<(usize, u8)> {
-        while self.found == 0 {
-            self.load_block()?;
-        }
-        let position = self.next_block - 64 + self.found.trailing_zeros() as usize;
-        self.found &= self.found - 1;
-        Some((position, *self.bytes.get(position)?))
+        self.peek().inspect(|_| self.skip_one())
     }
+}
+
+/// One bit for each wanted byte among the first 64.
+fn search_start(bytes: &[u8], wanted: [u8; 5]) -> u64 {
+    if let Some(block) = bytes.first_chunk() {
+        return search(block, wanted);
+    }
+    // No UTF-8 text holds 0xFF, so the padding is never wanted.
+    let mut block = [0xFF; 64];
+    block.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = *byte);
+    search(&block, wanted)
 }
 
 /// Written without branches, so that the compiler turns the comparisons into vector instructions.

@@ -64,7 +64,7 @@ impl<'a> Records<'a> {
         while self.position < self.text.len() {
             let start = self.position;
             record.clear();
-            while self.field(record)? {}
+            while self.plain_fields(record) && self.field(record)? {}
             let is_blank = match record.as_slice() {
                 [Some(_)] => self.slice(start, self.position()).trim_ascii().is_empty(),
                 fields => fields.iter().all(Option::is_none),
@@ -76,8 +76,25 @@ impl<'a> Records<'a> {
         Ok(None)
     }
 
-    /// Reads a field, and says whether its record has another.
-    #[inline]
+    /// Reads fields for as long as only separators stand between them, and says whether the record
+    /// goes on. This loop is most of the time that parsing takes, so its state stays in registers.
+    fn plain_fields(&mut self, record: &mut Record<'a>) -> bool {
+        let &[separator] = self.dialect.separator.as_bytes() else { return true };
+        let (text, mut marks, mut start) = (self.text, self.marks.clone(), self.position);
+        let mut goes_on = true;
+        while goes_on && let Some((at, byte)) = marks.peek() {
+            if byte != separator && byte != b'\n' && byte != b'\r' {
+                break;
+            }
+            marks.skip_one();
+            record.push(text.get(start..at).filter(|field| !field.is_empty()).map(Cow::Borrowed));
+            (start, goes_on) = (at + 1, byte == separator);
+        }
+        (self.marks, self.position) = (marks, start);
+        goes_on
+    }
+
+    /// Reads a field of any kind, and says whether its record has another.
     fn field(&mut self, record: &mut Record<'a>) -> Result<bool, Fault> {
         let start = self.position;
         if self.text.as_bytes().get(start) != Some(&self.dialect.quote) {
