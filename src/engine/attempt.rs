@@ -173,8 +173,10 @@ impl<'a> Attempt<'a> {
                 RelationSource::Files { path, options } => {
                     let (path, options) =
                         (self.catalog.local_path(path, &scope.current.lakehouse)?, options.clone());
+                    let monitor = self.context.monitor().clone();
                     let table =
-                        tokio::task::spawn_blocking(move || files::open(&path, &options)).await??;
+                        tokio::task::spawn_blocking(move || files::open(&path, &options, &monitor))
+                            .await??;
                     let text = scope.statement.source.slice(scope.statement.span.clone());
                     let names_metadata = sql::mentions_column(text, "_metadata");
                     scan(

@@ -111,6 +111,9 @@ impl From<OpError> for EngineError {
 
 impl From<FileError> for EngineError {
     fn from(error: FileError) -> Self {
+        if let FileError::Cancelled(cause) = error {
+            return cause.into();
+        }
         Cause::File(error).into()
     }
 }

@@ -66,7 +66,7 @@ impl Default for Shortcuts {
 }
 
 impl Context {
-    fn monitor(&self) -> &Monitor {
+    pub fn monitor(&self) -> &Monitor {
         &self.staging.monitor
     }
 

@@ -2,7 +2,11 @@
 
 use std::fs;
 
+use lakebook::engine::files::{self, FileError};
+use lakebook::lake::Monitor;
+
 use super::{Folder, query, refused};
+use crate::harness::Lake;
 
 #[test]
 fn columns_match_by_header_across_files() {
@@ -71,4 +75,30 @@ fn what_cannot_be_read_says_why() {
     let table = folder.open("raw/orders.csv", "").unwrap();
     fs::write(folder.0.path().join("raw/orders.csv"), "other\n1\n").unwrap();
     refused(query(table, "SELECT * FROM t"), "the file changed while it was being read");
+}
+
+#[test]
+fn a_star_leaves_metadata_out_unless_it_was_selected() {
+    let mut lake = Lake::new();
+    lake.write("Files/a.csv", "n\n1\n");
+    lake.write("Files/own.json", r#"{"_metadata": 5}"#);
+    for (sql, expected) in [
+        ("SELECT *, _metadata.file_name FROM read_files('Files/a.csv')", "1 a.csv"),
+        ("SELECT f.* FROM csv.`Files/a.csv` f WHERE f._metadata.file_size = 4", "1"),
+        (
+            "SELECT _metadata.file_name FROM (SELECT * FROM (SELECT _metadata FROM csv.`Files/a.csv`))",
+            "a.csv",
+        ),
+        ("SELECT *, _metadata FROM json.`Files/own.json`", "5 5"),
+    ] {
+        assert_eq!(lake.rows(sql), [expected], "{sql}");
+    }
+}
+
+#[test]
+fn inference_can_be_cancelled() {
+    let folder = Folder::with(&[("t.csv", "a\n1\n")]);
+    let monitor = Monitor::default();
+    monitor.cancel();
+    assert!(matches!(files::open(folder.0.path(), &[], &monitor), Err(FileError::Cancelled(_))));
 }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use datafusion::prelude::SessionContext;
 use lakebook::engine::files::{self, FileTable};
 use lakebook::engine::spark::type_name;
+use lakebook::lake::Monitor;
 use lakebook::output::Formatter;
 use tempfile::TempDir;
 
@@ -31,7 +32,8 @@ impl Folder {
     fn open(&self, path: &str, options: &str) -> Result<FileTable, String> {
         let options = options.split('&').filter_map(|option| option.split_once('='));
         let options: Vec<_> = options.map(|(name, value)| (name.into(), value.into())).collect();
-        files::open(&self.0.path().join(path), &options).map_err(|error| error.to_string())
+        files::open(&self.0.path().join(path), &options, &Monitor::default())
+            .map_err(|error| error.to_string())
     }
 
     fn read(&self, path: &str, options: &str) -> Result<String, String> {

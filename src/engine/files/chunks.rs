@@ -12,6 +12,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding};
 use super::FileError;
 use super::listing::DataFile;
 use super::parallel::map_in_order;
+use crate::lake::Monitor;
 
 /// Small enough for a core's cache, and large enough for a batch of some thousand rows.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -89,18 +90,20 @@ impl TextFiles {
         outcome.break_value().unwrap_or(Ok(()))
     }
 
-    /// Like [`Self::for_each_chunk`], on every core and to the end.
+    /// Like [`Self::for_each_chunk`], on every core and to the end, unless it is cancelled.
     pub(super) fn survey<T: Send>(
         &self,
         format: &dyn TextFormat,
+        monitor: &Monitor,
         work: impl Fn(&Chunk) -> Result<T, Fault> + Sync,
         mut consume: impl FnMut(T),
     ) -> Result<(), FileError> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         self.for_each_chunk(format, threads, work, |value| {
             consume(value);
-            ControlFlow::Continue(())
-        })
+            monitor.check().map_or(ControlFlow::Break(()), ControlFlow::Continue)
+        })?;
+        monitor.check().map_err(FileError::Cancelled)
     }
 
     /// The whole lines in the first megabyte of a file.

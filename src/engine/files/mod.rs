@@ -28,12 +28,17 @@ use self::options::{Format, Options};
 use self::partitions::Partitions;
 pub use self::table::FileTable;
 use self::table::Reader;
+use crate::lake::{LakeError, Monitor};
 
 /// The files at an absolute path, which names a file or a folder or holds a glob.
 ///
 /// This blocks. To infer types it reads every record, since a sample could miss the one value
-/// that a narrower type would change.
-pub fn open(path: &Path, options: &[(String, String)]) -> Result<FileTable, FileError> {
+/// that a narrower type would change. The monitor can cancel that pass.
+pub fn open(
+    path: &Path,
+    options: &[(String, String)],
+    monitor: &Monitor,
+) -> Result<FileTable, FileError> {
     let mut options = Options::new(options)?;
     let files: Arc<[_]> = listing::list(path, &mut options)?.into();
     let format = options.format(&files)?;
@@ -49,13 +54,13 @@ pub fn open(path: &Path, options: &[(String, String)]) -> Result<FileTable, File
             let text = TextFiles { files: files.clone(), encoding: options.encoding()? };
             let settings = csv::Settings::new(&mut options)?;
             options.finish(format)?;
-            let (fields, csv) = csv::open(&text, settings, stored, infers_types)?;
+            let (fields, csv) = csv::open(&text, settings, stored, infers_types, monitor)?;
             (fields, Reader::Text(text, Arc::new(csv)))
         }
         Format::Json => {
             let text = TextFiles { files: files.clone(), encoding: options.encoding()? };
             options.finish(format)?;
-            let fields = stored.map_or_else(|| json::infer(&text, infers_types), Ok)?;
+            let fields = stored.map_or_else(|| json::infer(&text, infers_types, monitor), Ok)?;
             (fields.clone(), Reader::Text(text, Arc::new(json::Json { fields })))
         }
         Format::Parquet => {
@@ -80,6 +85,8 @@ pub enum FileError {
     Missing { path: PathBuf, hint: String },
     #[error("Can't read {}: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Cancelled(LakeError),
     #[error("{0}")]
     Option(String),
     #[error("{}: {message}", path.display())]

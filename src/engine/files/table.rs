@@ -12,8 +12,9 @@ use datafusion::arrow::array::{
 use datafusion::arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{DataFusionError, Result, ScalarValue};
+use datafusion::datasource::source_as_provider;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, TableType};
+use datafusion::logical_expr::{Expr, LogicalPlan, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
@@ -31,6 +32,7 @@ pub struct FileTable {
     reader: Reader,
     stored: Fields,
     constants: Vec<Constant>,
+    has_metadata: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -40,7 +42,7 @@ pub(super) enum Reader {
 }
 
 impl FileTable {
-    pub const METADATA_COLUMN: &str = "_metadata";
+    const METADATA_COLUMN: &str = "_metadata";
 
     pub(super) fn new(
         files: Arc<[DataFile]>,
@@ -48,7 +50,7 @@ impl FileTable {
         stored: Fields,
         constants: Vec<Constant>,
     ) -> Self {
-        Self { files, reader, stored, constants }
+        Self { files, reader, stored, constants, has_metadata: false }
     }
 
     /// Adds the struct `_metadata` as the last column, unless the files have one of that name.
@@ -59,8 +61,16 @@ impl FileTable {
             let by_file = metadata(&self.files);
             let field = Field::new(Self::METADATA_COLUMN, by_file.data_type().clone(), true);
             self.constants.push(Constant { field: Arc::new(field), by_file: Arc::new(by_file) });
+            self.has_metadata = true;
         }
         self
+    }
+
+    /// Whether the plan is a scan of files whose last column is the added `_metadata`.
+    pub fn ends_in_metadata(plan: &LogicalPlan) -> bool {
+        let LogicalPlan::TableScan(scan) = plan else { return false };
+        source_as_provider(&scan.source)
+            .is_ok_and(|table| table.downcast_ref::<Self>().is_some_and(|files| files.has_metadata))
     }
 }
 

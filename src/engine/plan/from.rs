@@ -11,6 +11,7 @@ use sqlparser::ast::{self, Spanned, TableFactor};
 
 use super::scope::{Relation, Rows, Scope};
 use super::{PlanError, Planner, Result, refuse};
+use crate::engine::files::FileTable;
 use crate::engine::spark::functions::generator;
 use crate::sql::{relation_index, same_name};
 
@@ -89,7 +90,11 @@ impl Planner<'_> {
     ) -> Result<Relation> {
         if let Some(plan) = relation_index(name).and_then(|index| self.relations.get(index)) {
             let names = plan.schema().fields().iter().map(|field| field.name().clone()).collect();
-            return self.aliased(Rows { plan: plan.clone(), names }, alias);
+            let mut relation = self.aliased(Rows { plan: plan.clone(), names }, alias)?;
+            if let Some(last) = relation.columns.last_mut() {
+                last.is_metadata = FileTable::ends_in_metadata(plan);
+            }
+            return Ok(relation);
         }
         let name = last_part(name);
         let cte = scope.ctes.iter().rev().find(|(known, _)| same_name(known, name));

@@ -111,7 +111,9 @@ impl Planner<'_> {
 fn unused(source: &Relation, exprs: &[Typed]) -> Vec<Named> {
     let is_unused = |column: &&Named| {
         let own = column.value.expr.column_refs();
-        !column.is_hidden && exprs.iter().all(|used| used.expr.column_refs().is_disjoint(&own))
+        !column.is_hidden
+            && !column.is_metadata
+            && exprs.iter().all(|used| used.expr.column_refs().is_disjoint(&own))
     };
     source.columns.iter().filter(is_unused).cloned().collect()
 }

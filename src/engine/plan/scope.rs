@@ -53,11 +53,14 @@ pub struct Named {
     pub value: Typed,
     /// One side's key in a USING join, which takes its table's name to reach.
     pub is_hidden: bool,
+    /// The `_metadata` of files, which `*` leaves out.
+    pub is_metadata: bool,
 }
 
 impl Named {
     pub fn new(table: Option<&str>, name: &str, value: Typed) -> Self {
-        Self { table: table.map(str::to_owned), name: name.to_owned(), value, is_hidden: false }
+        let (table, name) = (table.map(str::to_owned), name.to_owned());
+        Self { table, name, value, is_hidden: false, is_metadata: false }
     }
 
     pub fn is_in(&self, table: &str) -> bool {

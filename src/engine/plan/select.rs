@@ -219,7 +219,8 @@ pub(super) fn star(qualifier: Option<&ast::ObjectName>, scope: Scope) -> Result<
         qualifier.iter().flat_map(|name| &name.0).filter_map(|part| part.as_ident().cloned());
     let parts: Vec<Ident> = parts.collect();
     let is_meant = |column: &&Named| {
-        parts.last().map_or(!column.is_hidden, |table| column.is_in(&table.value))
+        !column.is_metadata
+            && parts.last().map_or(!column.is_hidden, |table| column.is_in(&table.value))
     };
     let columns = scope.columns.iter().filter(is_meant);
     let columns: Vec<_> =

@@ -14,6 +14,7 @@ use super::column::Column;
 use super::infer::Guess;
 use super::names::Names;
 use super::options::Options;
+use crate::lake::Monitor;
 use crate::sql::did_you_mean;
 
 /// The CSV options. Those that are `None` were not given.
@@ -78,6 +79,7 @@ pub(super) fn open(
     settings: Settings,
     declared: Option<Fields>,
     infers_types: bool,
+    monitor: &Monitor,
 ) -> Result<(Fields, Csv), FileError> {
     let mut headers = Vec::new();
     for file in text.files.iter() {
@@ -90,7 +92,7 @@ pub(super) fn open(
         None => Csv::by_name(settings, headers),
     };
     if is_inferred {
-        csv.infer(text)?;
+        csv.infer(text, monitor)?;
     }
     Ok((csv.fields.clone(), csv))
 }
@@ -141,7 +143,7 @@ impl Csv {
         Ok(Self { settings, fields, files })
     }
 
-    fn infer(&mut self, text: &TextFiles) -> Result<(), FileError> {
+    fn infer(&mut self, text: &TextFiles, monitor: &Monitor) -> Result<(), FileError> {
         let mut guesses = vec![Guess::default(); self.fields.len()];
         let survey = |chunk: &Chunk| {
             let mut guesses = vec![Guess::default(); self.fields.len()];
@@ -155,7 +157,7 @@ impl Csv {
             })?;
             Ok(guesses)
         };
-        text.survey(self, survey, |more| {
+        text.survey(self, monitor, survey, |more| {
             guesses.iter_mut().zip(more).for_each(|(guess, more)| guess.merge(more));
         })?;
 

@@ -17,6 +17,7 @@ use self::shape::ObjectShape;
 use super::FileError;
 use super::chunks::{Chunk, Fault, TextFiles, TextFormat};
 use super::marks::Marks;
+use crate::lake::Monitor;
 
 #[derive(Debug)]
 pub(super) struct Json {
@@ -24,7 +25,11 @@ pub(super) struct Json {
 }
 
 /// Every key of every record, in order of name as Spark has them.
-pub(super) fn infer(text: &TextFiles, infers_types: bool) -> Result<Fields, FileError> {
+pub(super) fn infer(
+    text: &TextFiles,
+    infers_types: bool,
+    monitor: &Monitor,
+) -> Result<Fields, FileError> {
     let mut shape = ObjectShape::default();
     let survey = |chunk: &Chunk| {
         let mut shape = ObjectShape::default();
@@ -32,7 +37,7 @@ pub(super) fn infer(text: &TextFiles, infers_types: bool) -> Result<Fields, File
         Ok(shape)
     };
     let mut merged = Ok(());
-    text.survey(&Json { fields: Fields::empty() }, survey, |more| {
+    text.survey(&Json { fields: Fields::empty() }, monitor, survey, |more| {
         merged = merged.clone().and_then(|()| shape.merge(more));
     })?;
     merged.map_err(|cause| FileError::Option(format!("In these JSON files {cause}")))?;
