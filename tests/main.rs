@@ -6,3 +6,4 @@ mod harness;
 mod model;
 mod output;
 mod slt;
+mod template;
