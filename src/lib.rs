@@ -12,4 +12,5 @@ pub mod ops;
 pub mod output;
 pub mod sql;
 pub mod template;
+pub mod tui;
 pub mod workspace;

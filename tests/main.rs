@@ -5,5 +5,8 @@ mod files;
 mod harness;
 mod model;
 mod output;
+#[cfg(unix)]
+mod pty;
 mod slt;
 mod template;
+mod tui;

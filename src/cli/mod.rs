@@ -1,5 +1,4 @@
 //! The command line: arguments, and one file for each subcommand.
-//! (tui: when you land, delete this line and the NOTUI line, and strip the TUI comment prefixes.)
 //!
 //! Results go to standard output. Receipts, progress and errors go to standard error.
 
@@ -7,9 +6,9 @@ mod console;
 mod headless;
 mod init;
 mod run;
+mod screenshot;
 mod sql;
-//TUI mod screenshot;
-//TUI mod workbench;
+mod workbench;
 
 use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode};
 
@@ -18,7 +17,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::{
     executor::{ExecutorError, Options},
     template::TemplateError,
-    //TUI     tui::TuiError,
+    tui::TuiError,
     workspace::{Workspace, WorkspaceError},
 };
 
@@ -56,16 +55,16 @@ struct Global {
 
 #[derive(Subcommand)]
 enum Command {
-    //TUI     /// Make the adventureworks workspace, open it, and run its flow in view
-    //TUI     Demo(workbench::Demo),
+    /// Make the adventureworks workspace, open it, and run its flow in view
+    Demo(workbench::Demo),
     /// Make a workspace from a template
     Init(init::Init),
     /// Run SQL, and print its results
     Sql(sql::Sql),
     /// Run the flow that the notebooks imply
     Run(run::Run),
-    //TUI     /// Save a screen of the workbench as SVG, PNG or text
-    //TUI     Screenshot(screenshot::Screenshot),
+    /// Save a screen of the workbench as SVG, PNG or text
+    Screenshot(screenshot::Screenshot),
 }
 
 /// How the process ends.
@@ -91,8 +90,8 @@ enum CliError {
     Template(#[from] TemplateError),
     #[error(transparent)]
     Executor(#[from] ExecutorError),
-    //TUI     #[error(transparent)]
-    //TUI     Tui(#[from] TuiError),
+    #[error(transparent)]
+    Tui(#[from] TuiError),
     #[error("Can't listen for signals: {0}")]
     Signals(std::io::Error),
 }
@@ -112,17 +111,16 @@ pub fn main() -> ExitCode {
 
 fn dispatch(Arguments { path, global, command }: Arguments) -> Result<Status, CliError> {
     match (command, path) {
-        (None, _) => Err(CliError::WrongCall("no".into())), //NOTUI
-        //TUI         (None, path) => workbench::open(&global, path),
+        (None, path) => workbench::open(&global, path),
         (Some(_), Some(path)) => Err(CliError::WrongCall(format!(
             "To use {0} as the workspace, write -w {0}",
             path.display()
         ))),
-        //TUI         (Some(Command::Demo(demo)), None) => demo.run(&global),
+        (Some(Command::Demo(demo)), None) => demo.run(&global),
         (Some(Command::Init(init)), None) => init.run(),
         (Some(Command::Sql(sql)), None) => sql.run(&global),
         (Some(Command::Run(run)), None) => run.run(&global),
-        //TUI         (Some(Command::Screenshot(screenshot)), None) => screenshot.run(&global),
+        (Some(Command::Screenshot(screenshot)), None) => screenshot.run(&global),
     }
 }
 
@@ -148,7 +146,7 @@ impl CliError {
             Self::Template(
                 TemplateError::Scale | TemplateError::ScaleWithData | TemplateError::EmptyWithData,
             ) => Status::WrongCall,
-            //TUI             Self::Tui(TuiError::NoTerminal | TuiError::NotFound { .. }) => Status::WrongCall,
+            Self::Tui(TuiError::NoTerminal | TuiError::NotFound { .. }) => Status::WrongCall,
             _ => Status::Failure,
         }
     }

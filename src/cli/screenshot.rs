@@ -29,7 +29,11 @@ impl Screenshot {
             Some(extension) if extension == "svg" => ImageFormat::Svg,
             Some(extension) if extension == "png" => ImageFormat::Png,
             Some(extension) if extension == "txt" => ImageFormat::Text,
-            _ => return Err(CliError::WrongCall("The output file must end in .svg, .png or .txt".to_owned())),
+            _ => {
+                return Err(CliError::WrongCall(
+                    "The output file must end in .svg, .png or .txt".to_owned(),
+                ));
+            }
         };
         let shot = Shot { screen, name, size, theme: global.theme.clone(), format };
         save(&output, &tui::screenshot(global.workspace()?, global.options(), shot)?)?;
@@ -38,6 +42,8 @@ impl Screenshot {
 }
 
 fn parse_size(text: &str) -> Result<(u16, u16), &'static str> {
-    let size = text.split_once('x').and_then(|(columns, rows)| Some((columns.parse().ok()?, rows.parse().ok()?)));
+    let size = text
+        .split_once('x')
+        .and_then(|(columns, rows)| Some((columns.parse().ok()?, rows.parse().ok()?)));
     size.ok_or("give columns and rows, such as 160x48")
 }

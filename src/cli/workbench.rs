@@ -32,20 +32,28 @@ pub(super) fn open(global: &Global, path: Option<PathBuf>) -> Result<Status, Cli
     let Some(typed) = path else { return show(global, global.workspace()?, Start::Workspace) };
     let path = typed.canonicalize().map_err(|error| {
         let command = Arguments::command();
-        let near = did_you_mean(&typed.to_string_lossy(), command.get_subcommands().map(clap::Command::get_name));
+        let near = did_you_mean(
+            &typed.to_string_lossy(),
+            command.get_subcommands().map(clap::Command::get_name),
+        );
         CliError::WrongCall(format!("{}.{near}", WorkspaceError::io("open", &typed)(error)))
     })?;
-    let Some(start) = start_for(&path) else { return show(global, Workspace::open(&path)?, Start::Workspace) };
-    let workspace = if global.workspace.is_some() { global.workspace()? } else { Workspace::around(&path)? };
+    let Some(start) = start_for(&path) else {
+        return show(global, Workspace::open(&path)?, Start::Workspace);
+    };
+    let workspace =
+        if global.workspace.is_some() { global.workspace()? } else { Workspace::around(&path)? };
     let start = match start {
         Opening::Notebook => Start::Notebook(workspace.relative(&path).to_owned()),
         Opening::Table => {
-            let path = Path::new(".").join(workspace.relative(&path)).to_string_lossy().into_owned();
+            let path =
+                Path::new(".").join(workspace.relative(&path)).to_string_lossy().into_owned();
             Start::Sql(format!("SELECT * FROM {}", TableRef::Path { path, span: 0..0 }))
         }
-        Opening::DataFile => {
-            Start::Sql(format!("SELECT * FROM read_files({})", string_literal(&workspace.relative(&path).to_string_lossy())))
-        }
+        Opening::DataFile => Start::Sql(format!(
+            "SELECT * FROM read_files({})",
+            string_literal(&workspace.relative(&path).to_string_lossy())
+        )),
     };
     show(global, workspace, start)
 }
@@ -61,7 +69,8 @@ fn start_for(path: &Path) -> Option<Opening> {
     if path.is_dir() {
         return path.join("_delta_log").is_dir().then_some(Opening::Table);
     }
-    let is_notebook = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
+    let is_notebook =
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
     Some(if is_notebook { Opening::Notebook } else { Opening::DataFile })
 }
 

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Rebuilds the pictures in this folder from the adventureworks template.
+# usage: assets/screenshots/rebuild.sh [LAKEBOOK]    (default: target/release/lakebook)
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+lakebook=${1:-$here/../../target/release/lakebook}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+workspace=$scratch/adventureworks
+
+"$lakebook" init "$workspace" --template adventureworks
+"$lakebook" -w "$workspace" run
+
+shoot() {
+  "$lakebook" -w "$workspace" screenshot "$@" --size 160x48 -o "$here/$1.png"
+}
+
+shoot flow
+shoot notebook sales
+shoot tables dimension_product --theme light
+shoot model

@@ -1,0 +1,116 @@
+//! What choosing from a menu does, and the commands that concern the whole workbench.
+
+use std::path::PathBuf;
+
+use super::{App, jobs::Purpose};
+use crate::{
+    executor::SessionId,
+    lake::TableName,
+    tui::{
+        Exit, Screen,
+        commands::{Command, Scope},
+        overlays::{Choice, Menu, Overlay},
+        screens::{
+            notebook::{self, save::AfterSaving},
+            tables,
+        },
+        widgets::text::counted,
+    },
+};
+
+#[derive(Debug, Clone)]
+pub enum Action {
+    Command(Scope, &'static Command),
+    OpenNotebook(PathBuf),
+    ShowTable(TableName),
+    SaveAs(SessionId),
+    Overwrite(SessionId),
+    Reload(SessionId),
+    SaveAndQuit,
+    Quit,
+}
+
+impl App {
+    pub fn perform(&mut self, action: Action) {
+        match action {
+            Action::Command(scope, command) => {
+                self.show(scope.screen().unwrap_or(self.screen));
+                (command.run)(self);
+            }
+            Action::OpenNotebook(path) => notebook::files::open(self, path, None),
+            Action::ShowTable(name) => tables::show_table(self, name),
+            Action::SaveAs(session) => notebook::save::ask_for_name(self, session),
+            Action::Overwrite(session) => notebook::save::overwrite(self, session),
+            Action::Reload(session) => notebook::files::reload(self, session),
+            Action::SaveAndQuit => notebook::save::save_all(self, AfterSaving::Quit),
+            Action::Quit => self.jobs.exit(Exit::Quit),
+        }
+    }
+
+    /// Quits, after asking if that would lose edits or stop work.
+    pub fn quit(&mut self) {
+        let edited = self.notebook.documents.iter().filter(|document| document.needs_saving());
+        let edited = edited.filter(|document| !self.jobs.has(Purpose::Save(document.session)));
+        let edited: Vec<_> = edited.map(|document| document.name()).collect();
+        let running = self.jobs.count(Purpose::is_users_work) as u64;
+        let mut facts = Vec::new();
+        let mut choices = vec![Choice::new("Cancel the work and quit", Action::Quit)];
+        if !edited.is_empty() {
+            facts.push(format!("There are unsaved edits in {}.", edited.join(", ")));
+            choices = vec![
+                Choice::new("Save and quit", Action::SaveAndQuit),
+                Choice::new("Quit without saving", Action::Quit),
+            ];
+        }
+        if running > 0 {
+            let work = counted(running, "running job");
+            facts.push(format!("Quitting cancels {work}. What is already committed stays."));
+        }
+        match facts.is_empty() {
+            // A save that is still under way finishes first.
+            true => self.perform(Action::SaveAndQuit),
+            false => self.overlays.push(Overlay::Menu(Menu::question(
+                "Quit?",
+                &facts.join("\n"),
+                choices,
+            ))),
+        }
+    }
+
+    /// Cancels the work that is in view, or all of it if none is.
+    pub fn cancel(&mut self) {
+        let document = self.notebook.current();
+        let screen = self.screen;
+        let is_in_view = |purpose| match purpose {
+            Purpose::RunCell(id) => {
+                screen == Screen::Notebook && document.is_some_and(|it| it.position(id).is_some())
+            }
+            Purpose::RunFlow | Purpose::Deliver => matches!(screen, Screen::Flow | Screen::Runs),
+            Purpose::LoadSheet => screen == Screen::Tables,
+            Purpose::FetchPage(..) => matches!(screen, Screen::Notebook | Screen::Tables),
+            _ => false,
+        };
+        let mut cancelled = self.jobs.cancel(is_in_view);
+        if cancelled.is_empty() {
+            cancelled = self.jobs.cancel(Purpose::is_users_work);
+        }
+        if cancelled.is_empty() {
+            self.notify("Nothing is running. ^Q quits.");
+        }
+        // A cell may succeed before the request reaches it, and the next must not start then.
+        for purpose in cancelled {
+            if let Purpose::RunCell(id) = purpose
+                && let Some(document) = self.notebook.document_mut(id.session)
+            {
+                document.queue.clear();
+            }
+        }
+    }
+
+    pub fn switch_theme(&mut self) {
+        match self.theme.next() {
+            Ok(theme) => self.theme = theme,
+            Err(error) => self.report("Can't switch the theme", &error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The frame around every screen: one line of tabs, the work, and one line of hints.
+
+use ratatui::{
+    style::{Style, Stylize},
+    text::{Line, Span},
+};
+
+use super::{App, jobs::Purpose};
+use crate::{
+    executor::TaskState,
+    tui::{
+        Screen,
+        commands::{self, Hint, Scope},
+        screens::{flow, model, notebook, runs, tables},
+        theme::Role,
+        widgets::{
+            canvas::{Area, Canvas},
+            status, text,
+        },
+    },
+};
+
+/// Below this width the tabs close up and the workspace's name gives way.
+const ROOMY_WIDTH: i32 = 110;
+const MAX_TITLE_WIDTH: i32 = 24;
+
+impl App {
+    pub fn draw(&self, canvas: &mut Canvas<'_>) {
+        let height = canvas.height();
+        canvas.split_rows(1);
+        canvas.split_rows(height - 2);
+        let mut work = canvas.part(canvas.whole().inset(0, 2));
+        match self.screen {
+            Screen::Notebook => notebook::view::draw(self, &mut work),
+            Screen::Flow => flow::view::draw(self, &mut work),
+            Screen::Tables => tables::view::draw(self, &mut work),
+            Screen::Model => model::view::draw(self, &mut work),
+            Screen::Runs => runs::draw(self, &mut work),
+        }
+        self.draw_tabs(canvas);
+        if let Some(overlay) = self.overlays.last() {
+            let mut behind = canvas.part(Area::new(0, 0, canvas.width(), height - 1));
+            behind.tint(
+                behind.whole(),
+                Style::new().fg(Role::Rule.color()).bg(Role::Background.color()),
+            );
+            behind.hide_cursor();
+            overlay.draw(&mut behind);
+        }
+        self.draw_hints(&mut canvas.below(height - 1).padded(1));
+    }
+
+    fn draw_tabs(&self, canvas: &mut Canvas<'_>) {
+        let is_roomy = canvas.width() >= ROOMY_WIDTH;
+        let mut x = 1;
+        if is_roomy {
+            let title = text::cut(&Role::Text.span(&self.title).bold().into(), MAX_TITLE_WIDTH);
+            canvas.padded(1).line(0, &title);
+            x += text::width(&title) + 4;
+        }
+        for (number, screen) in (1..).zip(Screen::ALL) {
+            let (number, title) = (format!("{number} "), screen.title());
+            let (number, title) = match screen == self.screen {
+                true => (Role::Accent.span(number), Role::Accent.span(title).bold()),
+                false => (Role::Faint.span(number), Role::Muted.span(title)),
+            };
+            let after_number = canvas.span(x, 0, &number);
+            let end = canvas.span(after_number, 0, &title);
+            if screen == self.screen {
+                canvas.span(x, 1, &text::repeat("━", end - x, Role::Accent));
+            }
+            x = end + if is_roomy { 3 } else { 2 };
+        }
+        let mut rest = canvas.part(Area::new(x, 0, canvas.width() - x - 1, 1));
+        let activity = self.activity(is_roomy);
+        let mut status = self.subject(rest.width() - text::width(&activity));
+        status.extend(activity.spans);
+        rest.spread(0, Line::default(), status);
+    }
+
+    /// What the screen is showing.
+    fn subject(&self, width: i32) -> Line<'static> {
+        let words = match self.screen {
+            Screen::Notebook => return notebook::view::subject(self, width),
+            Screen::Flow => text::counted(self.flow.tasks().len() as u64, "task"),
+            Screen::Tables => text::counted(self.catalog.entries().len() as u64, "table"),
+            Screen::Model => self.model.subject(),
+            Screen::Runs => text::counted(self.history.runs().count() as u64, "run"),
+        };
+        text::cut(&Role::Muted.span(words).into(), width)
+    }
+
+    fn activity(&self, is_roomy: bool) -> Line<'static> {
+        let live = self.history.latest().filter(|run| self.history.is_live(run));
+        let tasks = live.map_or(0, |run| run.count(|state| *state == TaskState::Running));
+        let running = self.jobs.count(Purpose::is_users_work) + tasks.saturating_sub(1);
+        if !self.is_working() {
+            return Line::default();
+        }
+        let words = if is_roomy { format!(" {running} running") } else { String::new() };
+        let gap = text::blank(if is_roomy { 4 } else { 1 });
+        Line::from(vec![gap, status::spinner(self.busy_for()), Role::Muted.span(words)])
+    }
+
+    fn draw_hints(&self, canvas: &mut Canvas<'_>) {
+        let scopes = self.scopes();
+        let mode = scopes.first().map_or("", |scope| scope.group().mode);
+        let role = if scopes.contains(&Scope::Edit) { Role::Accent } else { Role::Muted };
+        let mut left = Line::from(role.span(mode.to_uppercase()).bold());
+        if self.is_zoomed && self.overlays.is_empty() {
+            left.push_span(Role::Faint.span(" zoomed"));
+        }
+        if let Some(notice) = &self.notice {
+            left.extend([text::blank(3), notice.clone()]);
+            return canvas.line(0, &left);
+        }
+        let gap = if canvas.width() >= ROOMY_WIDTH { 3 } else { 2 };
+        let spans = |hint: &Hint| -> [Span<'static>; 3] {
+            let words = Role::Faint.span(format!(" {}", hint.words));
+            [text::blank(gap), Role::Text.span(&hint.key), words]
+        };
+        let (standing, passing): (Vec<_>, Vec<_>) =
+            commands::hints(self).into_iter().partition(|hint| hint.is_standing);
+        let right: Line<'_> = standing.iter().flat_map(spans).collect();
+        for hint in passing.iter().map(spans) {
+            let needed = text::width(&hint.to_vec().into());
+            if text::width(&left) + needed + text::width(&right) < canvas.width() {
+                left.extend(hint);
+            }
+        }
+        canvas.spread(0, left, right);
+    }
+}

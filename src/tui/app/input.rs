@@ -1,0 +1,100 @@
+//! Where keys go: to a command of the scopes that have the focus, or else to the text being typed.
+
+use crossterm::event::{Event, KeyEvent, KeyEventKind};
+
+use super::App;
+use crate::tui::{
+    Screen,
+    commands::{self, Scope, keys},
+    overlays::{Overlay, Pager},
+    screens::{flow, notebook, runs, tables},
+    widgets::scroll::Motion,
+};
+
+impl App {
+    /// The scopes whose commands apply now, the narrowest first.
+    pub fn scopes(&self) -> Vec<Scope> {
+        let mut scopes = match (self.overlays.last(), self.screen) {
+            (Some(overlay), _) => return overlay.scopes(),
+            (None, Screen::Notebook) => self.notebook.scopes(),
+            (None, Screen::Flow) => vec![Scope::Flow],
+            (None, Screen::Tables) => self.tables.scopes(),
+            (None, Screen::Model) => vec![Scope::Model],
+            (None, Screen::Runs) => vec![Scope::Runs],
+        };
+        if !scopes.contains(&Scope::Edit) {
+            scopes.extend([Scope::Moving, Scope::Browsing]);
+        }
+        scopes.push(Scope::Anywhere);
+        scopes
+    }
+
+    /// Moves in whatever has the focus.
+    pub fn go(&mut self, motion: Motion) {
+        match (self.overlays.last_mut(), self.screen) {
+            (Some(overlay), _) => overlay.go(motion),
+            (None, Screen::Notebook) => notebook::go(self, motion),
+            (None, Screen::Flow) => flow::go(self, motion),
+            (None, Screen::Tables) => tables::go(self, motion),
+            (None, Screen::Model) => self.model.go(motion),
+            (None, Screen::Runs) => runs::go(self, motion),
+        }
+    }
+
+    /// Moves in the grid that has the focus, and returns whether the cursor moved.
+    pub fn go_in_grid(&mut self, motion: Motion) -> bool {
+        let Some(grid) = self.grid_mut() else { return false };
+        let has_moved = grid.go(motion);
+        if let Some(result) = grid.result {
+            let pages = grid.missing_pages();
+            self.jobs.fetch_pages(result, pages);
+        }
+        has_moved
+    }
+
+    pub fn inspect_value(&mut self) {
+        let current = self.grid_mut().and_then(|grid| grid.current());
+        let pager = current.map(|(column, value)| Pager::value(column, value));
+        self.overlays.extend(pager.map(Overlay::Pager));
+    }
+
+    /// Goes out one level: out of the zoom, and then to the screen's first pane.
+    pub fn go_back(&mut self) {
+        if std::mem::take(&mut self.is_zoomed) {
+            return;
+        }
+        match self.screen {
+            Screen::Notebook => self.notebook.focus = notebook::Focus::Cell,
+            Screen::Flow => {}
+            Screen::Tables => self.tables.is_in_sheet = false,
+            Screen::Model => self.model.is_in_details = false,
+            Screen::Runs => self.runs.is_in_tasks = false,
+        }
+    }
+
+    pub(super) fn take_input(&mut self, event: Event) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.press(key),
+            Event::Paste(text) => match (self.overlays.last_mut(), self.screen) {
+                (Some(overlay), _) => overlay.edit(|field| field.paste(&text)),
+                (None, Screen::Notebook) => self.notebook.paste(&text),
+                (None, _) => self.notify("Text can be pasted only into a notebook."),
+            },
+            _ => {}
+        }
+    }
+
+    fn press(&mut self, key: KeyEvent) {
+        self.notice = None;
+        let name = keys::name(key);
+        let pair = self.pending_key.take().map(|first| format!("{first} {name}"));
+        let command = pair.iter().chain([&name]).find_map(|keys| commands::bound_to(self, keys));
+        let is_editing = self.scopes().contains(&Scope::Edit);
+        match (command, self.overlays.last_mut()) {
+            (Some(command), _) => (command.run)(self),
+            (None, Some(overlay)) => overlay.edit(|field| field.press(key)),
+            (None, None) if is_editing => self.notebook.edit(|editor| editor.press(key)),
+            (None, None) => self.pending_key = Some(name),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The jobs in flight and why each was started. Effects gather here until the update ends.
+
+use std::collections::BTreeMap;
+
+use super::Effect;
+use crate::{
+    executor::{EventKind, Job, JobId, ResultId, SessionId},
+    tui::{Exit, screens::notebook::CellId, widgets::grid::Grid},
+};
+
+#[derive(Debug, Default)]
+pub struct Jobs {
+    started: u64,
+    pending: BTreeMap<JobId, Purpose>,
+    effects: Vec<Effect>,
+}
+
+/// Says who gets a job's events.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    RunCell(CellId),
+    ListNotebooks,
+    OpenNotebook {
+        cell: Option<usize>,
+    },
+    Save(SessionId),
+    FetchPage(ResultId, usize),
+    ListTables,
+    OpenTables,
+    /// A table's preview or history.
+    LoadSheet,
+    PlanFlow,
+    RunFlow,
+    Deliver,
+    LoadRuns,
+    LoadModels,
+}
+
+impl Jobs {
+    pub fn submit(&mut self, purpose: Purpose, job: Job) {
+        self.started += 1;
+        self.pending.insert(JobId(self.started), purpose);
+        self.effects.push(Effect::Submit(JobId(self.started), job));
+    }
+
+    /// Submits a job whose answer makes any earlier one's worthless.
+    pub fn replace(&mut self, purpose: Purpose, job: Job) {
+        self.abandon(|earlier| earlier == purpose);
+        self.submit(purpose, job);
+    }
+
+    /// Asks jobs to stop, and says which. Their remaining events still arrive.
+    pub fn cancel(&mut self, is_meant: impl Fn(Purpose) -> bool) -> Vec<Purpose> {
+        let meant = self.pending.iter().filter(|(_, purpose)| is_meant(**purpose));
+        self.effects.extend(meant.clone().map(|(id, _)| Effect::Cancel(*id)));
+        meant.map(|(_, purpose)| *purpose).collect()
+    }
+
+    /// Cancels jobs and drops their remaining events.
+    pub fn abandon(&mut self, is_meant: impl Fn(Purpose) -> bool) {
+        self.cancel(&is_meant);
+        self.forget(is_meant);
+    }
+
+    /// Drops the remaining events of jobs that have said all that matters.
+    pub fn forget(&mut self, is_meant: impl Fn(Purpose) -> bool) {
+        self.pending.retain(|_, purpose| !is_meant(*purpose));
+    }
+
+    pub fn fetch_pages(&mut self, result: ResultId, pages: Vec<usize>) {
+        for page in pages {
+            let purpose = Purpose::FetchPage(result, page);
+            if !self.has(purpose) {
+                self.submit(purpose, Job::FetchPage { result, page });
+            }
+        }
+    }
+
+    pub fn release(&mut self, result: ResultId) {
+        self.abandon(|purpose| matches!(purpose, Purpose::FetchPage(of, _) if of == result));
+        self.effects.push(Effect::Release(result));
+    }
+
+    /// Frees what the executor holds for a grid that will not be shown again.
+    pub fn discard(&mut self, grid: &Grid) {
+        grid.result.into_iter().for_each(|result| self.release(result));
+    }
+
+    pub fn exit(&mut self, exit: Exit) {
+        self.effects.push(Effect::Exit(exit));
+    }
+
+    pub fn has(&self, purpose: Purpose) -> bool {
+        self.count(|pending| pending == purpose) > 0
+    }
+
+    pub fn count(&self, is_meant: impl Fn(Purpose) -> bool) -> usize {
+        self.pending.values().filter(|purpose| is_meant(**purpose)).count()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// `None` for an abandoned job. A job's last event takes it off the list.
+    pub(super) fn purpose_of(&mut self, job: JobId, event: &EventKind) -> Option<Purpose> {
+        match event {
+            EventKind::Ended { .. } => self.pending.remove(&job),
+            _ => self.pending.get(&job).copied(),
+        }
+    }
+
+    pub(super) fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+}
+
+impl Purpose {
+    /// Whether the user asked for the job, and may want to stop it.
+    pub fn is_users_work(self) -> bool {
+        matches!(self, Self::RunCell(_) | Self::RunFlow | Self::Deliver)
+    }
+}

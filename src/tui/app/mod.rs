@@ -1,0 +1,225 @@
+//! The workbench's state, and the one function that changes it.
+
+mod action;
+pub mod catalog;
+mod frame;
+pub mod history;
+mod input;
+pub mod jobs;
+
+use std::time::{Duration, Instant};
+
+use ratatui::text::Span;
+
+pub use self::action::Action;
+use self::{
+    catalog::Catalog,
+    history::History,
+    jobs::{Jobs, Purpose},
+};
+use super::{
+    Exit, Screen, Start,
+    overlays::{Menu, Overlay},
+    screens::{
+        flow::{self, FlowScreen},
+        model::ModelScreen,
+        notebook::{self, NotebookScreen},
+        runs::RunsScreen,
+        tables::{self, TablesScreen},
+    },
+    theme::{Role, Theme},
+    widgets::{grid::Grid, status::SPINNER_DELAY},
+};
+use crate::{
+    executor::{Ending, Event, EventKind, Job, JobId, Output, ResultId},
+    workspace::Workspace,
+};
+
+pub struct App {
+    pub title: String,
+    pub theme: Theme,
+    pub screen: Screen,
+    /// Whether the pane with focus has the screen to itself.
+    pub is_zoomed: bool,
+    /// The last one has the keys.
+    pub overlays: Vec<Overlay>,
+    /// Stands in the hint line until the next key.
+    pub notice: Option<Span<'static>>,
+    pub now: Instant,
+    pub jobs: Jobs,
+    pub catalog: Catalog,
+    pub history: History,
+    pub notebook: NotebookScreen,
+    pub flow: FlowScreen,
+    pub tables: TablesScreen,
+    pub model: ModelScreen,
+    pub runs: RunsScreen,
+    /// When there last was no job.
+    last_idle: Instant,
+    /// The key before this one, if it did nothing but may begin a pair.
+    pending_key: Option<String>,
+}
+
+#[derive(Debug)]
+pub enum Message {
+    Input(crossterm::event::Event),
+    Job(Box<Event>),
+    Signal(i32),
+    /// Only time has passed.
+    Tick,
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    Submit(JobId, Job),
+    Cancel(JobId),
+    Release(ResultId),
+    Exit(Exit),
+}
+
+impl App {
+    /// The first update returns the jobs that fill the screens.
+    pub fn new(workspace: &Workspace, theme: Theme, start: Start, now: Instant) -> Self {
+        let mut app = Self {
+            title: workspace.title(),
+            theme,
+            screen: Screen::Notebook,
+            is_zoomed: false,
+            overlays: Vec::new(),
+            notice: None,
+            now,
+            jobs: Jobs::default(),
+            catalog: Catalog::default(),
+            history: History::default(),
+            notebook: NotebookScreen::new(workspace.default_lakehouse()),
+            flow: FlowScreen::default(),
+            tables: TablesScreen::default(),
+            model: ModelScreen::default(),
+            runs: RunsScreen::default(),
+            last_idle: now,
+            pending_key: None,
+        };
+        match start {
+            Start::Workspace => {}
+            Start::Notebook(path) => {
+                notebook::files::open(&mut app, workspace.relative(&path).to_owned(), None);
+            }
+            Start::Sql(sql) => {
+                app.notebook.add_untitled(sql);
+                notebook::run::run_selected(&mut app);
+            }
+            Start::Demo => flow::run(&mut app),
+        }
+        app.refresh();
+        app
+    }
+
+    pub fn update(&mut self, message: Message, now: Instant) -> Vec<Effect> {
+        self.now = now;
+        if self.jobs.is_idle() {
+            self.last_idle = now;
+        }
+        match message {
+            Message::Input(event) => self.take_input(event),
+            Message::Job(event) => self.receive(*event),
+            Message::Signal(signal) => self.jobs.exit(Exit::Signal(signal)),
+            Message::Tick => {}
+        }
+        if self.screen == Screen::Tables {
+            self.tables.load(&self.catalog, &mut self.jobs);
+        }
+        self.jobs.take_effects()
+    }
+
+    pub fn show(&mut self, screen: Screen) {
+        if std::mem::replace(&mut self.screen, screen) == screen {
+            return;
+        }
+        self.is_zoomed = false;
+        match screen {
+            Screen::Notebook => {}
+            Screen::Flow => flow::plan(&mut self.jobs),
+            Screen::Tables => self.catalog.refresh(&mut self.jobs),
+            Screen::Model => self.jobs.replace(Purpose::LoadModels, Job::LoadModels),
+            Screen::Runs => self.jobs.replace(Purpose::LoadRuns, Job::LoadRuns),
+        }
+    }
+
+    /// Reads again what other programs may have changed.
+    pub fn refresh(&mut self) {
+        self.jobs.replace(Purpose::ListNotebooks, Job::ListNotebooks);
+        self.jobs.replace(Purpose::LoadRuns, Job::LoadRuns);
+        if self.screen == Screen::Model {
+            self.jobs.replace(Purpose::LoadModels, Job::LoadModels);
+        }
+        flow::plan(&mut self.jobs);
+        self.catalog.mark_stale(|_| true);
+        self.catalog.refresh(&mut self.jobs);
+    }
+
+    /// How long jobs have been running without a pause.
+    pub fn busy_for(&self) -> Duration {
+        self.now - self.last_idle
+    }
+
+    /// Whether work that the user asked for has run long enough to show.
+    pub fn is_working(&self) -> bool {
+        self.jobs.count(Purpose::is_users_work) > 0 && self.busy_for() >= SPINNER_DELAY
+    }
+
+    pub fn notify(&mut self, words: impl AsRef<str>) {
+        self.notice = Some(Role::Text.span(words));
+    }
+
+    /// Shows a failure that has no place of its own on a screen.
+    pub fn report(&mut self, title: &str, message: &str) {
+        self.overlays.push(Overlay::Menu(Menu::question(title, message, Vec::new())));
+    }
+
+    /// The grid that has the focus.
+    pub fn grid_mut(&mut self) -> Option<&mut Grid> {
+        match self.screen {
+            Screen::Notebook => self.notebook.focused_grid_mut(),
+            Screen::Tables => self.tables.grid_mut(),
+            Screen::Flow | Screen::Model | Screen::Runs => None,
+        }
+    }
+
+    fn receive(&mut self, Event { job, kind }: Event) {
+        let Some(purpose) = self.jobs.purpose_of(job, &kind) else {
+            if let EventKind::Output { output: Output::Rows(rows), .. } = kind {
+                self.jobs.release(rows.id);
+            }
+            return;
+        };
+        match purpose {
+            Purpose::RunCell(cell) => notebook::run::receive(self, cell, kind),
+            Purpose::ListNotebooks | Purpose::OpenNotebook { .. } => {
+                notebook::files::receive(self, purpose, kind);
+            }
+            Purpose::Save(session) => notebook::save::receive(self, session, kind),
+            Purpose::FetchPage(result, _) => self.receive_page(result, kind),
+            Purpose::ListTables | Purpose::OpenTables => {
+                self.catalog.receive(purpose, kind, &mut self.jobs);
+            }
+            Purpose::LoadSheet => tables::receive(self, kind),
+            Purpose::PlanFlow | Purpose::RunFlow | Purpose::Deliver => {
+                flow::receive(self, purpose, kind);
+            }
+            Purpose::LoadRuns => self.history.receive(kind, self.now),
+            Purpose::LoadModels => self.model.receive(kind),
+        }
+    }
+
+    fn receive_page(&mut self, result: ResultId, kind: EventKind) {
+        let mut grids = self.notebook.grids_mut().chain(self.tables.grid_mut());
+        let Some(grid) = grids.find(|grid| grid.result == Some(result)) else { return };
+        match kind {
+            EventKind::PageFetched { page, .. } => grid.add_page(page),
+            EventKind::Ended { ending: Ending::Failed(failure), .. } => {
+                grid.failure = Some(failure.message);
+            }
+            _ => {}
+        }
+    }
+}

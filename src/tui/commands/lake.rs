@@ -1,0 +1,100 @@
+//! Commands of results, and of the Flow, Tables, Model and Runs screens.
+
+use super::{Command, Group};
+use crate::tui::{
+    Screen,
+    app::App,
+    screens::{
+        flow, model, runs,
+        tables::{self, Sheet},
+    },
+};
+
+pub(super) static RESULT: Group = Group {
+    title: "A result",
+    mode: "result",
+    arrows: "↑↓←→",
+    commands: &[
+        Command::new("Inspect the value", &["enter"], App::inspect_value).hint("inspect"),
+        Command::new("Go to the cell's next result", &["o"], |app| app.notebook.next_result())
+            .when(|app| app.screen == Screen::Notebook && app.notebook.has_several_results())
+            .hint("next result"),
+        Command::new("Leave the result", &["esc"], App::go_back).hint("back"),
+    ],
+};
+
+pub(super) static FLOW: Group = Group {
+    title: "Flow",
+    mode: "flow",
+    arrows: "↑↓←→",
+    commands: &[
+        Command::new("Save the notebooks and run the flow", &["r", "ctrl+r", "f5"], flow::run)
+            .hint("run"),
+        Command::new("Deliver the next day's files", &["n"], flow::deliver)
+            .when(|app| app.flow.can_deliver)
+            .hint("next day"),
+        Command::new("Open the task's cell", &["enter"], flow::open_cell)
+            .when(is_on_flow)
+            .hint("open cell"),
+        Command::new("Preview the task's table", &["p"], flow::preview)
+            .when(is_on_flow)
+            .hint("preview"),
+        Command::new("Inspect the task", &["i"], flow::inspect).when(is_on_flow).hint("inspect"),
+    ],
+};
+
+pub(super) static TABLES: Group = Group {
+    title: "Tables",
+    mode: "tables",
+    arrows: "↑↓",
+    commands: &[
+        Command::new("Go into the table, or fold the layer", &["enter"], tables::enter)
+            .when(is_on_tables)
+            .hint("open"),
+        Command::new("Show the table's rows", &["p"], |app| app.tables.sheet = Sheet::Preview),
+        Command::new("Show the table's schema", &["s"], |app| app.tables.sheet = Sheet::Schema),
+        Command::new("Show the table's history", &["v"], |app| app.tables.sheet = Sheet::History),
+        Command::new("Go to the next tab", &["tab"], |app| app.tables.next_sheet())
+            .when(is_on_tables)
+            .hint("next tab"),
+        Command::new("Query the table in a new cell", &["c"], tables::query)
+            .when(is_on_tables)
+            .hint("query"),
+    ],
+};
+
+pub(super) static MODEL: Group = Group {
+    title: "Model",
+    mode: "model",
+    arrows: "↑↓←→",
+    commands: &[
+        Command::new("Go between diagram and details", &["tab", "enter"], |app| {
+            app.model.is_in_details ^= true;
+        })
+        .hint("details"),
+        Command::new("Preview the stored table", &["p"], model::preview).hint("preview"),
+        Command::new("Show the next model", &["m"], |app| app.model.choose_next())
+            .when(|app| app.model.count() > 1)
+            .hint("next model"),
+    ],
+};
+
+pub(super) static RUNS: Group = Group {
+    title: "Runs",
+    mode: "runs",
+    arrows: "↑↓←→",
+    commands: &[
+        Command::new("Go into the run, or open the task's cell", &["enter"], runs::enter)
+            .hint("open"),
+        Command::new("Go between runs and tasks", &["tab"], |app| app.runs.is_in_tasks ^= true),
+        Command::new("Inspect the task", &["i"], runs::inspect).hint("inspect"),
+    ],
+};
+
+fn is_on_flow(app: &App) -> bool {
+    app.screen == Screen::Flow
+}
+
+fn is_on_tables(app: &App) -> bool {
+    app.screen == Screen::Tables
+}

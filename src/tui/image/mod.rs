@@ -1,0 +1,25 @@
+//! A finished frame as text, SVG or PNG.
+
+mod png;
+mod shapes;
+mod svg;
+
+use ratatui::buffer::{Buffer, Cell, CellWidth};
+
+pub use png::png;
+pub use svg::svg;
+
+pub fn text(frame: &Buffer) -> String {
+    let line = |y| visible_cells(frame, y).map(|(_, cell)| cell.symbol()).collect::<String>();
+    (0..frame.area.height).map(|y| format!("{}\n", line(y).trim_end())).collect()
+}
+
+/// The cells of a row with their columns, without those that a wide character covers.
+fn visible_cells(frame: &Buffer, y: u16) -> impl Iterator<Item = (u16, &Cell)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (x, cell) = (next, frame.cell((next, y))?);
+        next = next.saturating_add(cell.symbol().cell_width().max(1));
+        Some((x, cell))
+    })
+}

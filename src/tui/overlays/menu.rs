@@ -1,0 +1,136 @@
+//! A list to choose from: a question's answers, or a long list that typing narrows.
+//!
+//! No letter picks an answer, so a question that opens while the user types can't be answered by
+//! accident. The first answer is always one that loses nothing.
+
+use ratatui::text::Line;
+
+use super::{draw_box, inner_width};
+use crate::tui::{
+    app::Action,
+    theme::Role,
+    widgets::{
+        canvas::Canvas,
+        editor::Field,
+        scroll::{Motion, Scroll},
+        text,
+    },
+};
+
+const WIDTH: i32 = 68;
+const SEARCH_ROWS: i32 = 14;
+
+pub struct Menu {
+    title: String,
+    message: String,
+    search: Option<Field>,
+    choices: Vec<Choice>,
+    /// Indexes of the choices that match the search, the best first.
+    matches: Vec<usize>,
+    selected: usize,
+    scroll: Scroll,
+}
+
+pub struct Choice {
+    pub label: String,
+    /// Stands at the right: a command's key, or what kind of thing the choice is.
+    pub note: String,
+    pub action: Action,
+}
+
+impl Choice {
+    pub fn new(label: &str, action: Action) -> Self {
+        Self { label: label.to_owned(), note: String::new(), action }
+    }
+}
+
+impl Menu {
+    pub fn question(title: &str, message: &str, choices: Vec<Choice>) -> Self {
+        Self {
+            title: title.to_owned(),
+            message: message.to_owned(),
+            search: None,
+            matches: (0..choices.len()).collect(),
+            choices,
+            selected: 0,
+            scroll: Scroll::default(),
+        }
+    }
+
+    pub fn searchable(title: &str, choices: Vec<Choice>) -> Self {
+        Self { search: Some(Field::new("")), ..Self::question(title, "", choices) }
+    }
+
+    pub(super) fn chosen(&self) -> Option<Action> {
+        Some(self.choices.get(*self.matches.get(self.selected)?)?.action.clone())
+    }
+
+    pub(super) fn go(&mut self, motion: Motion) {
+        self.selected = self.scroll.step(motion, self.selected, self.matches.len());
+    }
+
+    pub(super) fn edit(&mut self, change: impl FnOnce(&mut Field)) {
+        let Some(search) = &mut self.search else { return };
+        change(search);
+        let typed = search.text().to_lowercase();
+        let distances = self.choices.iter().map(|choice| distance(&typed, &choice.label));
+        let mut ranked: Vec<_> =
+            distances.zip(0..).filter_map(|(it, index)| Some((it?, index))).collect();
+        ranked.sort_unstable();
+        self.matches = ranked.into_iter().map(|(_, index)| index).collect();
+        self.selected = 0;
+    }
+
+    pub(super) fn draw(&self, canvas: &mut Canvas<'_>) {
+        let width = inner_width(canvas, WIDTH);
+        let message = text::paragraphs(&self.message, Role::Text, width);
+        let (above, rows) = match self.search {
+            Some(_) => (2, SEARCH_ROWS),
+            None => (
+                message.len() as i32 + i32::from(!self.choices.is_empty()),
+                self.choices.len() as i32,
+            ),
+        };
+        let inside = draw_box(canvas, &self.title, width, above + rows);
+        let mut canvas = canvas.part(inside);
+        // A long message gives way to the answers.
+        let above = if self.search.is_some() { above } else { above.min(inside.height - rows) };
+        canvas.lines(0, message.iter().take(above.max(0) as usize));
+        if let Some(search) = &self.search {
+            search.draw(&mut canvas, "Type to search");
+            canvas.line(1, &text::repeat("─", width, Role::Rule).into());
+            if self.matches.is_empty() {
+                canvas.line(2, &Role::Faint.span("  Nothing matches.").into());
+            }
+        }
+        let window = self.scroll.follow(self.selected, self.matches.len(), inside.height - above);
+        for (y, place) in (above..).zip(window) {
+            let Some(choice) = self.matches.get(place).and_then(|at| self.choices.get(*at)) else {
+                break;
+            };
+            let is_selected = place == self.selected;
+            let pointer = text::pointer(is_selected && self.search.is_none(), true);
+            let label = Line::from(vec![pointer, Role::Text.span(&choice.label)]);
+            let line =
+                text::spread(label, Role::Muted.span(format!("{} ", choice.note)).into(), width);
+            canvas.line(y, &if is_selected { line.style(text::selection(true)) } else { line });
+        }
+    }
+}
+
+/// How far the label is from what was typed, or `None` if it doesn't match. Each typed word must be
+/// in it: best at the start of a word, and worst with letters left out.
+fn distance(typed: &str, label: &str) -> Option<usize> {
+    let label = label.to_lowercase();
+    let of_word = |word: &str| {
+        let mut letters = label.chars();
+        if label.split(|c: char| !c.is_alphanumeric()).any(|part| part.starts_with(word)) {
+            Some(0)
+        } else if label.contains(word) {
+            Some(1)
+        } else {
+            word.chars().all(|wanted| letters.any(|letter| letter == wanted)).then_some(4)
+        }
+    };
+    typed.split_whitespace().map(of_word).sum()
+}

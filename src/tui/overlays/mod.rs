@@ -1,0 +1,103 @@
+//! What opens over a screen and takes its keys: menus, prompts and pagers.
+
+pub mod help;
+mod menu;
+mod pager;
+pub mod palette;
+mod prompt;
+
+use ratatui::style::Stylize;
+
+pub use self::{
+    menu::{Choice, Menu},
+    pager::Pager,
+    prompt::{Prompt, Question},
+};
+use super::{
+    app::App,
+    commands::Scope,
+    theme::Role,
+    widgets::{
+        canvas::{Area, Canvas},
+        editor::Field,
+        scroll::Motion,
+        text,
+    },
+};
+
+/// The border, and the space inside it.
+const PADDING: (i32, i32) = (3, 2);
+
+pub enum Overlay {
+    Menu(Menu),
+    Prompt(Prompt),
+    Pager(Pager),
+}
+
+pub fn accept(app: &mut App) {
+    match app.overlays.pop() {
+        Some(Overlay::Menu(menu)) => {
+            menu.chosen().into_iter().for_each(|action| app.perform(action))
+        }
+        Some(Overlay::Prompt(prompt)) => prompt.answer(app),
+        Some(Overlay::Pager(_)) | None => {}
+    }
+}
+
+/// Closes the overlay. If it was a step towards quitting or running the flow, that is off too.
+pub fn dismiss(app: &mut App) {
+    app.overlays.pop();
+    app.notebook.after_saving = None;
+}
+
+impl Overlay {
+    pub fn scopes(&self) -> Vec<Scope> {
+        match self {
+            Self::Menu(_) | Self::Prompt(_) => vec![Scope::Menu],
+            Self::Pager(_) => vec![Scope::Pager, Scope::Moving],
+        }
+    }
+
+    pub fn go(&mut self, motion: Motion) {
+        match self {
+            Self::Menu(menu) => menu.go(motion),
+            Self::Prompt(_) => {}
+            Self::Pager(pager) => pager.scroll.shift(motion),
+        }
+    }
+
+    pub fn edit(&mut self, change: impl FnOnce(&mut Field)) {
+        match self {
+            Self::Menu(menu) => menu.edit(change),
+            Self::Prompt(prompt) => change(&mut prompt.field),
+            Self::Pager(_) => {}
+        }
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas<'_>) {
+        match self {
+            Self::Menu(menu) => menu.draw(canvas),
+            Self::Prompt(prompt) => prompt.draw(canvas),
+            Self::Pager(pager) => pager.draw(canvas),
+        }
+    }
+}
+
+/// The width inside a box, which is `wanted` if the screen has room.
+fn inner_width(canvas: &Canvas<'_>, wanted: i32) -> i32 {
+    wanted.min(canvas.width() - 2 * PADDING.0 - 2).max(1)
+}
+
+/// Draws a titled box around an inside of `width` and at most `height`, and gives that inside.
+fn draw_box(canvas: &mut Canvas<'_>, title: &str, width: i32, height: i32) -> Area {
+    let (width, height) =
+        (width + 2 * PADDING.0, (height + 2 * PADDING.1).min(canvas.height() - 1));
+    let top = ((canvas.height() - height) / 3).max(1);
+    let area = Area::new((canvas.width() - width) / 2, top, width, height);
+    let mut panel = canvas.part(area);
+    panel.clear(Role::Surface);
+    panel.frame(Role::Faint, false);
+    let title = Role::Text.span(format!(" {title} ")).bold();
+    panel.padded(2).line(0, &text::cut(&title.into(), width - 4));
+    area.inset(PADDING.0, PADDING.1)
+}

@@ -1,0 +1,47 @@
+//! The command palette: what can be done from here, then every notebook and table.
+
+use super::{Choice, Menu, Overlay};
+use crate::tui::{
+    app::{Action, App},
+    commands::{Scope, keys},
+    screens::notebook::short_name,
+};
+
+pub fn open(app: &mut App) {
+    let here = app.scopes();
+    let elsewhere = Scope::ALL.into_iter().filter(|scope| scope.screen().is_some());
+    // Changing screens needs no key of its own in the palette, so it is offered while typing too.
+    let scopes = here.iter().copied().chain(elsewhere).chain([Scope::Browsing]);
+    let mut choices: Vec<Choice> = Vec::new();
+    for scope in scopes.filter(|scope| *scope != Scope::Moving) {
+        for command in scope.available(app) {
+            let key = command.keys.first().filter(|_| here.contains(&scope));
+            let note = key.map(|key| keys::label(key));
+            let note = note.or(scope.screen().map(|screen| screen.title().to_lowercase()));
+            if choices.iter().all(|choice| choice.label != command.title) {
+                let choice = Choice::new(command.title, Action::Command(scope, command));
+                choices.push(Choice { note: note.unwrap_or_default(), ..choice });
+            }
+        }
+    }
+    choices.extend(notebooks(app));
+    choices.extend(app.catalog.entries().iter().map(|entry| Choice {
+        label: entry.name.to_string(),
+        note: if entry.is_view { "view" } else { "table" }.to_owned(),
+        action: Action::ShowTable(entry.name.clone()),
+    }));
+    app.overlays.push(Overlay::Menu(Menu::searchable("Commands", choices)));
+}
+
+pub fn open_on_notebooks(app: &mut App) {
+    let menu = Menu::searchable("Open a notebook", notebooks(app).collect());
+    app.overlays.push(Overlay::Menu(menu));
+}
+
+fn notebooks(app: &App) -> impl Iterator<Item = Choice> + use<> {
+    app.notebook.paths().into_iter().map(|path| Choice {
+        label: short_name(&path),
+        note: "notebook".to_owned(),
+        action: Action::OpenNotebook(path),
+    })
+}

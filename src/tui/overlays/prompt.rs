@@ -1,0 +1,65 @@
+//! A question that is answered with a line of text.
+
+use super::{Overlay, draw_box, inner_width};
+use crate::{
+    executor::SessionId,
+    tui::{
+        app::App,
+        screens::notebook::save,
+        theme::Role,
+        widgets::{canvas::Canvas, editor::Field, text},
+    },
+};
+
+const WIDTH: i32 = 60;
+
+pub struct Prompt {
+    question: Question,
+    pub(super) field: Field,
+    /// Why the last answer was refused.
+    objection: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Question {
+    CellTitle,
+    NotebookName(SessionId),
+}
+
+impl Prompt {
+    pub fn ask(app: &mut App, question: Question, suggestion: &str) {
+        let prompt = Self { question, field: Field::new(suggestion), objection: None };
+        app.overlays.push(Overlay::Prompt(prompt));
+    }
+
+    pub(super) fn answer(self, app: &mut App) {
+        let answer = self.field.text();
+        let outcome = match self.question {
+            Question::CellTitle => return app.notebook.set_title(answer.trim()),
+            Question::NotebookName(session) => save::save_as(app, session, answer.trim()),
+        };
+        if let Err(objection) = outcome {
+            app.overlays.push(Overlay::Prompt(Self { objection: Some(objection), ..self }));
+        }
+    }
+
+    pub(super) fn draw(&self, canvas: &mut Canvas<'_>) {
+        let (title, placeholder, advice) = match self.question {
+            Question::CellTitle => ("Cell title", "No title", "The flow and the runs show it too."),
+            Question::NotebookName(_) => (
+                "Save the notebook as",
+                "Its name",
+                "It goes in notebooks/. A name that starts with explorations/ keeps it out of the flow.",
+            ),
+        };
+        let width = inner_width(canvas, WIDTH);
+        let words = match &self.objection {
+            Some(objection) => text::paragraphs(objection, Role::Error, width),
+            None => text::paragraphs(advice, Role::Muted, width),
+        };
+        let inside = draw_box(canvas, title, width, 2 + words.len() as i32);
+        let mut canvas = canvas.part(inside);
+        self.field.draw(&mut canvas, placeholder);
+        canvas.lines(2, &words);
+    }
+}

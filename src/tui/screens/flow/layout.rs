@@ -1,0 +1,288 @@
+//! Where each task stands, in columns and rows that no screen size or run changes.
+//!
+//! A task is always right of its inputs. An edge that spans several columns gets a slot in each one
+//! that it passes, so it never runs through a node. Such edges to one task share their slots.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    flow::{Task, TaskKind},
+    lake::Layer,
+    tui::widgets::scroll::Motion,
+};
+
+/// The lanes from left to right. They start over for a task that reads from a later lane.
+const LANES: [Option<Layer>; 4] =
+    [None, Some(Layer::Bronze), Some(Layer::Silver), Some(Layer::Gold)];
+
+#[derive(Debug, Default)]
+pub struct Layout {
+    pub columns: Vec<Column>,
+    /// The tasks that load no rows, which stand apart from the graph.
+    pub chores: Vec<usize>,
+    /// Each node's inputs among the nodes.
+    inputs: BTreeMap<usize, Vec<usize>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Column {
+    pub layer: Option<Layer>,
+    pub starts_lane: bool,
+    pub slots: Vec<Slot>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Slot {
+    /// The slot's own task, or the one that its edges are on their way to.
+    pub task: usize,
+    pub is_node: bool,
+    pub column: usize,
+    pub row: i32,
+    pub feeds: Vec<Feed>,
+}
+
+/// An edge from the column before.
+#[derive(Debug, Clone)]
+pub struct Feed {
+    pub row: i32,
+    /// The tasks whose rows it carries.
+    pub origins: Vec<usize>,
+}
+
+/// What the layout needs to know of a task.
+#[derive(Debug)]
+pub struct Outline {
+    kind: TaskKind,
+    layer: Option<Layer>,
+    inputs: Vec<usize>,
+}
+
+impl Outline {
+    pub fn of(task: &Task) -> Self {
+        Self { kind: task.kind, layer: task.layer, inputs: task.inputs.clone() }
+    }
+}
+
+impl Layout {
+    pub fn new(tasks: &[Outline]) -> Self {
+        let is_node =
+            |index: &usize| tasks.get(*index).is_some_and(|task| task.kind == TaskKind::Load);
+        let (nodes, mut chores): (Vec<usize>, Vec<usize>) = (0..tasks.len()).partition(is_node);
+        chores.sort_by_key(|index| tasks.get(*index).map(|task| task.kind));
+        let inputs_of =
+            |node: usize| tasks.get(node).into_iter().flat_map(|it| it.inputs.iter().copied());
+        let inputs =
+            nodes.into_iter().map(|node| (node, inputs_of(node).filter(is_node).collect()));
+        let mut layout = Self { columns: Vec::new(), chores, inputs: inputs.collect() };
+
+        let stages = layout.stages(tasks);
+        let distinct: Vec<_> =
+            stages.values().copied().collect::<BTreeSet<_>>().into_iter().collect();
+        let column_of =
+            |node: usize| distinct.iter().position(|it| Some(it) == stages.get(&node)).unwrap_or(0);
+        let column_of: BTreeMap<_, _> =
+            stages.keys().map(|node| (*node, column_of(*node))).collect();
+        // Following the nearest inputs first keeps the tasks that feed one another side by side.
+        for inputs in layout.inputs.values_mut() {
+            inputs.sort_by_key(|input| (std::cmp::Reverse(column_of.get(input)), *input));
+        }
+        let order = layout.inputs_first();
+        for (index, &(lane, depth)) in distinct.iter().enumerate() {
+            let before = layout.columns.last().map_or(&[][..], |column| &column.slots);
+            let slots =
+                order.iter().filter_map(|&task| layout.slot(task, index, &column_of, before));
+            let slots = assign_rows(slots.collect());
+            let layer = LANES.get(lane % LANES.len()).copied().flatten();
+            layout.columns.push(Column { layer, starts_lane: depth == 0, slots });
+        }
+        layout
+    }
+
+    pub fn rows(&self) -> i32 {
+        self.columns
+            .iter()
+            .flat_map(|column| &column.slots)
+            .map(|slot| slot.row + 1)
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// Where the rows end up, which says the most about a flow.
+    pub fn final_task(&self) -> Option<usize> {
+        let last =
+            self.columns.last().and_then(|column| column.slots.iter().min_by_key(|slot| slot.row));
+        last.map(|slot| slot.task).or(self.chores.first().copied())
+    }
+
+    /// The chores are a row under the graph.
+    pub fn neighbour(&self, task: usize, motion: Motion) -> Option<usize> {
+        let columns = (0..).zip(&self.columns);
+        let nodes = columns.flat_map(|(x, it)| {
+            it.slots.iter().filter(|it| it.is_node).map(move |it| (it.task, (x, it.row)))
+        });
+        let (nodes, places): (Vec<_>, Vec<_>) = nodes.unzip();
+        if let Some(here) = nodes.iter().position(|node| *node == task) {
+            let below = self.chores.first().filter(|_| motion == Motion::Down);
+            return motion
+                .among(&places, here)
+                .and_then(|there| nodes.get(there))
+                .or(below)
+                .copied();
+        }
+        let here = self.chores.iter().position(|chore| *chore == task)?;
+        match motion {
+            Motion::Left => self.chores.get(here.checked_sub(1)?),
+            Motion::Right => self.chores.get(here + 1),
+            Motion::Down | Motion::PageDown | Motion::Last => None,
+            Motion::Up | Motion::PageUp => nodes.get(Motion::PageDown.among(&places, 0)?),
+            Motion::First => nodes.get(motion.among(&places, 0)?),
+        }
+        .copied()
+    }
+
+    /// The task with its ancestors, and the task with its descendants.
+    pub fn lineage(&self, task: usize) -> (BTreeSet<usize>, BTreeSet<usize>) {
+        let (mut above, mut below) = (BTreeSet::from([task]), BTreeSet::from([task]));
+        let slots =
+            || self.columns.iter().flat_map(|column| &column.slots).filter(|slot| slot.is_node);
+        for slot in slots().rev() {
+            if above.contains(&slot.task) {
+                above.extend(self.inputs_of(slot.task));
+            }
+        }
+        for slot in slots() {
+            if self.inputs_of(slot.task).iter().any(|input| below.contains(input)) {
+                below.insert(slot.task);
+            }
+        }
+        (above, below)
+    }
+
+    fn inputs_of(&self, task: usize) -> &[usize] {
+        self.inputs.get(&task).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each node's lane, counted from the left, and its depth within that lane.
+    fn stages(&self, tasks: &[Outline]) -> BTreeMap<usize, (usize, usize)> {
+        let mut stages: BTreeMap<usize, (usize, usize)> = BTreeMap::new();
+        for node in self.inputs_first() {
+            let layer = tasks.get(node).and_then(|task| task.layer);
+            let latest =
+                self.inputs_of(node).iter().filter_map(|input| stages.get(input)).max().copied();
+            let mut lane = latest.map_or(0, |(lane, _)| lane);
+            while LANES.get(lane % LANES.len()) != Some(&layer) {
+                lane += 1;
+            }
+            let depth =
+                latest.filter(|(before, _)| *before == lane).map_or(0, |(_, depth)| depth + 1);
+            stages.insert(node, (lane, depth));
+        }
+        stages
+    }
+
+    /// Every node after its inputs, by a depth-first walk up from the nodes that nothing reads.
+    fn inputs_first(&self) -> Vec<usize> {
+        let read: BTreeSet<_> = self.inputs.values().flatten().collect();
+        let (inner, ends): (Vec<&usize>, Vec<&usize>) =
+            self.inputs.keys().partition(|node| read.contains(node));
+        let mut stack: Vec<_> =
+            ends.into_iter().chain(inner).rev().map(|node| (*node, false)).collect();
+        let (mut order, mut seen) = (Vec::new(), BTreeSet::new());
+        while let Some((node, has_inputs_placed)) = stack.pop() {
+            if has_inputs_placed {
+                order.push(node);
+            } else if seen.insert(node) {
+                stack.push((node, true));
+                stack.extend(self.inputs_of(node).iter().rev().map(|input| (*input, false)));
+            }
+        }
+        order
+    }
+
+    /// What stands for a task in a column: its node, its edges in passing, or nothing.
+    fn slot(
+        &self,
+        task: usize,
+        column: usize,
+        column_of: &BTreeMap<usize, usize>,
+        before: &[Slot],
+    ) -> Option<Slot> {
+        let own_column = *column_of.get(&task).filter(|own| **own >= column)?;
+        let feeds = before.iter().filter_map(|slot| {
+            let origins = match slot.is_node {
+                true if self.inputs_of(task).contains(&slot.task) => vec![slot.task],
+                false if slot.task == task => {
+                    slot.feeds.iter().flat_map(|it| it.origins.clone()).collect()
+                }
+                _ => return None,
+            };
+            Some(Feed { row: slot.row, origins })
+        });
+        let slot =
+            Slot { task, is_node: own_column == column, column, row: 0, feeds: feeds.collect() };
+        (slot.is_node || !slot.feeds.is_empty()).then_some(slot)
+    }
+}
+
+/// Puts each slot level with one of its feeds if it can. It is never level with another slot's
+/// feed, because the two edges would then read as one.
+fn assign_rows(mut slots: Vec<Slot>) -> Vec<Slot> {
+    let feeding: BTreeSet<_> =
+        slots.iter().flat_map(|slot| &slot.feeds).map(|feed| feed.row).collect();
+    // Those with the least choice go first, and those that could stand anywhere go last.
+    slots.sort_by_key(|slot| (slot.feeds.is_empty(), slot.feeds.len(), !slot.is_node));
+    let mut taken = BTreeSet::new();
+    for slot in &mut slots {
+        let mut own: Vec<_> = slot.feeds.iter().map(|feed| feed.row).collect();
+        own.sort_unstable();
+        let middle = own.get(own.len().saturating_sub(1) / 2).copied().unwrap_or(0);
+        let level = own
+            .iter()
+            .copied()
+            .filter(|row| !taken.contains(row))
+            .min_by_key(|row| (row - middle).abs());
+        let is_free = |row: &i32| {
+            *row >= 0 && !taken.contains(row) && (own.is_empty() || !feeding.contains(row))
+        };
+        let nearest = || (0..).flat_map(|step| [middle + step, middle - step]).find(is_free);
+        slot.row = level.or_else(nearest).unwrap_or(0);
+        taken.insert(slot.row);
+    }
+    slots
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+
+    use super::*;
+
+    #[test]
+    fn any_flow_keeps_its_edges_and_no_two_things_share_a_place() {
+        let mut random = ChaCha8Rng::seed_from_u64(7);
+        for size in 0..60 {
+            let tasks: Vec<_> = (0..size)
+                .map(|index| {
+                    let inputs = (0..index).filter(|_| random.random_bool(0.1)).collect();
+                    let layer = LANES[random.random_range(0..LANES.len())];
+                    Outline { kind: TaskKind::Load, layer, inputs }
+                })
+                .collect();
+            let layout = Layout::new(&tasks);
+            let mut nodes = 0;
+            for column in &layout.columns {
+                let rows: BTreeSet<_> = column.slots.iter().map(|slot| slot.row).collect();
+                assert_eq!(rows.len(), column.slots.len());
+                for slot in column.slots.iter().filter(|slot| slot.is_node) {
+                    let mut arrived: Vec<_> =
+                        slot.feeds.iter().flat_map(|it| it.origins.clone()).collect();
+                    arrived.sort_unstable();
+                    assert_eq!(arrived, tasks[slot.task].inputs);
+                    assert_eq!(column.layer, tasks[slot.task].layer);
+                    nodes += 1;
+                }
+            }
+            assert_eq!(nodes, size);
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The five screens, and the two parts that several of them share.
+
+mod explorer;
+pub mod flow;
+pub mod model;
+pub mod notebook;
+pub mod runs;
+pub mod tables;
+mod task;

@@ -1,0 +1,225 @@
+//! One cell as rows: its header, its text, and what came of running it.
+
+use std::ops::Range;
+
+use ratatui::{
+    style::Stylize,
+    text::{Line, Span},
+};
+
+use super::{
+    Focus,
+    document::{CellOutput, CellRun, Document, OpenCell, RunState},
+};
+use crate::{
+    executor::{Ending, TaskRun, TaskState},
+    output,
+    tui::{
+        app::App,
+        screens::task::RunView,
+        theme::Role,
+        widgets::{code::Code, markdown, status, text},
+    },
+    workspace::CellKind,
+};
+
+/// The focus bar with a space on each side.
+pub const MARGIN: i32 = 3;
+/// Outputs start where the text does.
+const OUTPUT_INDENT: i32 = 5;
+const RESULT_ROWS: i32 = 8;
+
+#[derive(Debug, Default)]
+pub struct Block {
+    /// The last one is blank, and parts the cell from the next.
+    pub rows: Vec<Line<'static>>,
+    /// Column and row.
+    pub cursor: Option<(i32, i32)>,
+    /// The rows that the keys act on, when that is not the whole cell.
+    pub focus: Option<Range<i32>>,
+}
+
+struct CellView<'a> {
+    app: &'a App,
+    document: &'a Document,
+    cell: &'a OpenCell,
+    /// `None` unless the cell is the selected one.
+    focus: Option<Focus>,
+    /// What the flow did with this very text, for a cell that has not been run here.
+    in_flow: Option<(RunView<'a>, &'a TaskRun)>,
+    width: i32,
+}
+
+/// The cell in a pane of `size`, without the margin.
+pub fn layout(app: &App, document: &Document, index: usize, size: (i32, i32)) -> Block {
+    let Some(cell) = document.cells.get(index) else { return Block::default() };
+    let focus = Some(app.notebook.focus).filter(|_| index == document.selected);
+    let outcome =
+        app.flow.task_of(&document.path, &cell.content).and_then(|it| app.history.outcome(it));
+    let in_flow = RunView::latest(app).zip(outcome).filter(|_| cell.run.is_none());
+    let view = CellView { app, document, cell, focus, in_flow, width: size.0 - MARGIN - 1 };
+    let mut block = Block::default();
+    let content = &cell.content;
+    if content.kind == CellKind::Markdown && focus != Some(Focus::Edit) {
+        block.rows.extend(
+            (!content.title.is_empty()).then(|| Role::Text.span(&content.title).bold().into()),
+        );
+        block.rows.extend(markdown::render(&content.source, view.width));
+        if block.rows.is_empty() {
+            block.rows.push(Role::Faint.span("An empty Markdown cell").italic().into());
+        }
+    } else {
+        block.rows.push(view.header(index));
+        view.add_text(&mut block);
+        view.add_outputs(&mut block, RESULT_ROWS.min(size.1 - 7).max(1));
+    }
+    block.rows.push(Line::default());
+    block
+}
+
+impl CellView<'_> {
+    fn header(&self, index: usize) -> Line<'static> {
+        let (glyph, note) = self.state();
+        let number = Role::Muted.span(format!(" {:<2} ", index + 1));
+        let title = Role::Text.span(&self.cell.content.title).bold();
+        text::spread(vec![glyph, number, title].into(), Role::Faint.span(note).into(), self.width)
+    }
+
+    fn state(&self) -> (Span<'static>, String) {
+        let idle = Role::Faint.span("○");
+        if self.cell.content.kind == CellKind::Markdown {
+            return (Role::Faint.span("¶"), "Markdown".to_owned());
+        }
+        if self.document.queue.contains(&self.cell.id) {
+            return (Role::Warning.span("○"), "waiting".to_owned());
+        }
+        match (&self.cell.run, self.in_flow) {
+            (Some(CellRun { state: RunState::Running { since, .. }, .. }), _) => {
+                let elapsed = self.app.now - *since;
+                let note = format!("{} · ^C cancel", output::duration(elapsed));
+                (
+                    status::spinner(elapsed),
+                    if elapsed < status::SPINNER_DELAY { String::new() } else { note },
+                )
+            }
+            (Some(run), _) if run.source != self.cell.content.source => {
+                (Role::Muted.span("◌"), "edited since it ran".to_owned())
+            }
+            (Some(CellRun { state: RunState::Ended { ending, elapsed, at }, .. }), _) => {
+                let glyph = match ending {
+                    Ending::Succeeded => Role::Success.span("✓"),
+                    Ending::Failed(_) => Role::Error.span("✗"),
+                    Ending::Cancelled => Role::Faint.span("⊘"),
+                };
+                (
+                    glyph,
+                    format!(
+                        "{} · {}",
+                        output::duration(*elapsed),
+                        status::local_time(*at, "%H:%M")
+                    ),
+                )
+            }
+            (None, Some((view, task))) => {
+                let parts = [view.time(task), format!("run {}", view.run.number)];
+                (view.glyph(task), parts.join(" · ").trim_start_matches(" · ").to_owned())
+            }
+            (None, None) => (idle, String::new()),
+        }
+    }
+
+    fn add_text(&self, block: &mut Block) {
+        let source = &self.cell.content.source;
+        let editor = self.cell.editor.as_ref().filter(|_| self.focus == Some(Focus::Edit));
+        let is_sql = self.cell.content.kind == CellKind::Sql;
+        let code = Code {
+            source,
+            tokens: if is_sql {
+                self.cell.highlighter.borrow_mut().tokens(source)
+            } else {
+                Vec::new()
+            },
+            cursor: editor.map(|editor| editor.cursor()),
+            selection: editor.and_then(|editor| editor.selection()),
+            error: self.error_span(),
+            placeholder: match (editor, is_sql) {
+                (None, _) => "Press enter to write SQL",
+                (Some(_), true) => "Write SQL, and run it with ^R",
+                (Some(_), false) => "Write Markdown",
+            },
+        };
+        let listing = code.layout(self.width);
+        let top = block.rows.len() as i32;
+        block.cursor = listing.cursor.map(|(x, y)| (x, y + top));
+        block.focus = block.cursor.map(|(_, y)| y - 1..y + 2);
+        block.rows.extend(listing.rows);
+    }
+
+    fn error_span(&self) -> Option<Range<usize>> {
+        match (&self.cell.run, self.in_flow) {
+            (
+                Some(CellRun {
+                    source,
+                    state: RunState::Ended { ending: Ending::Failed(it), .. },
+                    ..
+                }),
+                _,
+            ) => it.span.clone().filter(|_| *source == self.cell.content.source),
+            (_, Some((_, TaskRun { state: TaskState::Failed(failure), .. }))) => {
+                failure.span.clone()
+            }
+            _ => None,
+        }
+    }
+
+    fn add_outputs(&self, block: &mut Block, result_rows: i32) {
+        let width = self.width - OUTPUT_INDENT;
+        let mut results = 0..;
+        for output in &self.cell.outputs {
+            match output {
+                CellOutput::Receipt(it) => {
+                    add_remark(block, status::receipt_in_full(it, "", width))
+                }
+                CellOutput::Notice(it) => {
+                    add_remark(block, text::paragraphs(it, Role::Muted, width))
+                }
+                CellOutput::Rows(grid) => {
+                    let has_focus = results.next().map(Focus::Result) == self.focus;
+                    block.rows.push(Line::default());
+                    let top = block.rows.len() as i32;
+                    let lines = grid.lines(width + 2, result_rows, has_focus).into_iter();
+                    block.rows.extend(
+                        lines.map(|it| text::prefixed([text::blank(OUTPUT_INDENT - 2)], it)),
+                    );
+                    add_remark(block, vec![grid.footer(has_focus)]);
+                    if has_focus {
+                        block.focus = Some(top..block.rows.len() as i32);
+                    }
+                }
+            }
+        }
+        let ending = match (self.cell.run.as_ref().map(|run| &run.state), self.in_flow) {
+            (Some(RunState::Running { since, progress: Some(progress) }), _)
+                if self.app.now - *since >= status::SPINNER_DELAY =>
+            {
+                vec![status::progress(*progress, (width / 3).min(32))]
+            }
+            (Some(RunState::Ended { ending: Ending::Failed(failure), .. }), _) => {
+                text::paragraphs(&failure.message, Role::Error, width)
+            }
+            (Some(RunState::Ended { ending: Ending::Cancelled, .. }), _) => {
+                vec![Role::Muted.span("Cancelled.").into()]
+            }
+            (_, Some((view, task))) => view.report(task, width),
+            _ => Vec::new(),
+        };
+        add_remark(block, ending);
+    }
+}
+
+fn add_remark(block: &mut Block, lines: Vec<Line<'static>>) {
+    for (index, line) in lines.into_iter().enumerate() {
+        let corner = Role::Faint.span(if index == 0 { "  └  " } else { "     " });
+        block.rows.push(text::prefixed([corner], line));
+    }
+}

@@ -1,0 +1,197 @@
+//! The Runs screen: the flow's past runs, with each task's time and receipt.
+
+use ratatui::{style::Stylize, text::Line};
+
+use super::{
+    notebook,
+    task::{RunView, in_starting_order, short_label},
+};
+use crate::{
+    executor::{Run, TaskRun, TaskState},
+    output,
+    tui::{
+        app::App,
+        overlays::{Overlay, Pager},
+        theme::Role,
+        widgets::{
+            canvas::Canvas,
+            scroll::{Motion, Scroll},
+            status, text,
+        },
+    },
+};
+
+const ROOMY_WIDTH: i32 = 110;
+const TIME_WIDTH: i32 = 8;
+const MAX_LABEL_WIDTH: i32 = 32;
+const REPORT_WIDTH: i32 = 90;
+
+#[derive(Debug, Default)]
+pub struct RunsScreen {
+    /// `None` follows the newest run.
+    pub number: Option<u64>,
+    pub is_in_tasks: bool,
+    /// Counted in the order in which the tasks started.
+    task: usize,
+    runs_scroll: Scroll,
+    tasks_scroll: Scroll,
+}
+
+pub fn go(app: &mut App, motion: Motion) {
+    let (place, run) = selected_run(app).unzip();
+    let (place, tasks) = (place.unwrap_or(0), run.map_or(0, |run| run.tasks.len()));
+    let screen = &mut app.runs;
+    match motion {
+        Motion::Left | Motion::Right => screen.is_in_tasks = motion == Motion::Right,
+        _ if screen.is_in_tasks => {
+            screen.task = screen.tasks_scroll.step(motion, screen.task, tasks)
+        }
+        _ => {
+            let place = screen.runs_scroll.step(motion, place, app.history.runs().count());
+            screen.number =
+                app.history.runs().nth(place).filter(|_| place > 0).map(|run| run.number);
+        }
+    }
+}
+
+pub fn enter(app: &mut App) {
+    if !std::mem::replace(&mut app.runs.is_in_tasks, true) {
+        return;
+    }
+    if let Some((_, task)) = selected_task(app) {
+        notebook::files::open(app, task.notebook.clone(), Some(task.cell));
+    }
+}
+
+pub fn inspect(app: &mut App) {
+    if let Some((view, task)) = selected_task(app) {
+        let (run, task, elapsed, is_live) =
+            (view.run.clone(), task.clone(), view.elapsed, view.is_live);
+        let pager = Pager::new(&format!("Run {}", run.number), REPORT_WIDTH, move |width| {
+            describe(RunView { run: &run, elapsed, is_live }, &task, width)
+        });
+        app.overlays.push(Overlay::Pager(pager));
+    }
+}
+
+pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
+    let Some((place, run)) = selected_run(app) else {
+        if app.history.loading.or_explain(canvas, "the runs", app.busy_for()).is_some() {
+            let advice = "Every run of the flow is kept here, with each task's time and receipt. Press 2, then r, to start one.";
+            status::empty(canvas, "No runs yet", advice);
+        }
+        return;
+    };
+    let (list, mut pane) = match (app.is_zoomed, app.runs.is_in_tasks) {
+        (true, false) => return draw_list(app, place, canvas),
+        (true, true) => (None, canvas.whole()),
+        (false, _) => {
+            let (list, pane) =
+                canvas.split_columns(if canvas.width() >= ROOMY_WIDTH { 33 } else { 18 });
+            (Some(list), pane)
+        }
+    };
+    list.into_iter().for_each(|list| draw_list(app, place, &mut canvas.part(list)));
+    let mut canvas = canvas.part(pane);
+    pane = canvas.whole();
+    if let Some((view, task)) = selected_task(app).filter(|_| !app.is_zoomed) {
+        let below;
+        (pane, below) = canvas.split_rows(canvas.height() - (canvas.height() / 4).clamp(4, 9));
+        canvas.part(below).padded(2).lines(0, &describe(view, task, below.width - 4));
+    }
+    draw_tasks(app, RunView::new(app, run), &mut canvas.part(pane));
+}
+
+fn draw_list(app: &App, selected: usize, canvas: &mut Canvas<'_>) {
+    let has_focus = !app.runs.is_in_tasks;
+    let (width, is_roomy) = (canvas.width(), canvas.width() > 30);
+    canvas.padded(1).spread(
+        0,
+        text::heading("Runs"),
+        Role::Faint.span(if is_roomy { "took" } else { "" }),
+    );
+    let window =
+        app.runs.runs_scroll.follow(selected, app.history.runs().count(), canvas.height() - 1);
+    for ((y, place), run) in (1..).zip(window.clone()).zip(app.history.runs().skip(window.start)) {
+        let view = RunView::new(app, run);
+        let when =
+            status::local_time(run.started_at, if is_roomy { "%b %e %H:%M" } else { "%H:%M" });
+        let left = vec![
+            text::blank(1),
+            text::pointer(place == selected, has_focus),
+            view.run_glyph(),
+            Role::Text.span(format!(" {:<3} ", run.number)),
+            Role::Muted.span(when),
+        ];
+        let took = if is_roomy { output::duration(view.elapsed) } else { String::new() };
+        let line = text::spread(left.into(), Role::Faint.span(took).into(), width - 1);
+        canvas.line(
+            y,
+            &if place == selected { line.style(text::selection(has_focus)) } else { line },
+        );
+    }
+}
+
+fn draw_tasks(app: &App, view: RunView<'_>, canvas: &mut Canvas<'_>) {
+    let (screen, width) = (&app.runs, canvas.width() - 2);
+    let name = Role::Text.span(format!("Run {}  ", view.run.number)).bold();
+    let mut facts = vec![output::duration(view.elapsed)];
+    if width > 80 {
+        facts.insert(0, status::local_time(view.run.started_at, "%a %e %b %Y, %H:%M:%S"));
+    }
+    let facts = text::dotted(facts.into_iter().map(|fact| Role::Muted.span(fact)));
+    canvas.padded(2).spread(0, text::prefixed([name], view.tally()), facts);
+
+    let tasks = in_starting_order(view.run);
+    let widest = tasks.iter().map(|task| text::width_of(short_label(&task.label))).max();
+    let label_width = widest.unwrap_or(0).min(MAX_LABEL_WIDTH).min(width * 2 / 5);
+    let rest = width - 4 - label_width - TIME_WIDTH - 2;
+    let bar_width = if rest >= 56 { rest * 2 / 7 } else { 0 };
+    let row = |lead: Line<'static>, time, bar, outcome: Line<'static>| -> Line<'static> {
+        let lead = text::spread(lead, Line::from(time), 4 + label_width + TIME_WIDTH);
+        let bar = text::pad(bar, bar_width + if bar_width > 0 { 2 } else { 0 });
+        [lead, text::blank(2).into(), bar, outcome].into_iter().flatten().collect()
+    };
+    let lead = Line::from(vec![text::blank(2), text::heading("Task")]);
+    canvas.line(
+        2,
+        &row(lead, text::heading("Time"), view.axis(bar_width), text::heading("Receipt").into()),
+    );
+    let selected = screen.task.min(tasks.len().saturating_sub(1));
+    let window = screen.tasks_scroll.follow(selected, tasks.len(), canvas.height() - 3);
+    for ((y, index), task) in (3..).zip(window.clone()).zip(tasks.get(window).unwrap_or_default()) {
+        let lead = vec![
+            text::pointer(index == selected, screen.is_in_tasks),
+            view.glyph(task),
+            text::blank(1),
+            Role::of_layer(task.layer).span(short_label(&task.label)),
+        ];
+        let room = rest - bar_width - 2;
+        let outcome = match (&task.state, task.receipts.as_slice()) {
+            (TaskState::Done, [receipt]) if bar_width > 0 => status::receipt(receipt),
+            _ => view.summary(task, room.min(32)),
+        };
+        let line =
+            row(lead.into(), Role::Muted.span(view.time(task)), view.bar(task, bar_width), outcome);
+        canvas.line(
+            y,
+            &if index == selected { line.style(text::selection(screen.is_in_tasks)) } else { line },
+        );
+    }
+}
+
+fn describe(view: RunView<'_>, task: &TaskRun, width: i32) -> Vec<Line<'static>> {
+    [view.title(task)].into_iter().chain(view.report(task, width)).collect()
+}
+
+/// The run, and its place in the list.
+fn selected_run(app: &App) -> Option<(usize, &Run)> {
+    let runs = || app.history.runs().enumerate();
+    runs().find(|(_, run)| Some(run.number) == app.runs.number).or(runs().next())
+}
+
+fn selected_task(app: &App) -> Option<(RunView<'_>, &TaskRun)> {
+    let (_, run) = selected_run(app)?;
+    let tasks = in_starting_order(run);
+    Some((RunView::new(app, run), *tasks.get(app.runs.task).or(tasks.last())?))
+}

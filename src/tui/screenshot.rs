@@ -1,0 +1,124 @@
+//! A picture of one screen: the app itself, driven until its jobs have ended.
+
+use super::{
+    Screen, Start, TuiError, Workbench,
+    app::App,
+    image,
+    screens::{notebook, tables},
+};
+use crate::{executor::Options, sql, workspace::Workspace};
+
+const MAX_COLUMNS: u16 = 500;
+const MAX_ROWS: u16 = 300;
+
+#[derive(Debug, Clone)]
+pub struct Shot {
+    pub screen: Screen,
+    /// The notebook, task, table, model or run to show.
+    pub name: Option<String>,
+    /// Columns and rows.
+    pub size: (u16, u16),
+    pub theme: Option<String>,
+    pub format: ImageFormat,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ImageFormat {
+    Svg,
+    Png,
+    Text,
+}
+
+/// Takes the picture. It never writes to a table: of a notebook, only the cells that read are run.
+pub fn screenshot(workspace: Workspace, options: Options, shot: Shot) -> Result<Vec<u8>, TuiError> {
+    if !(1..=MAX_COLUMNS).contains(&shot.size.0) || !(1..=MAX_ROWS).contains(&shot.size.1) {
+        return Err(TuiError::Image(format!(
+            "its size must be from 1x1 to {MAX_COLUMNS}x{MAX_ROWS}"
+        )));
+    }
+    let options = Options { is_read_only: true, ..options };
+    let mut workbench =
+        Workbench::open(workspace, options, shot.theme.as_deref(), Start::Workspace)?;
+    let picture = pose(&mut workbench, &shot).and_then(|()| {
+        let frame = workbench.frame(shot.size);
+        let svg = || image::svg(&frame, &workbench.app.theme);
+        match shot.format {
+            ImageFormat::Text => Ok(image::text(&frame).into_bytes()),
+            ImageFormat::Svg => Ok(svg().into_bytes()),
+            ImageFormat::Png => image::png(&svg()),
+        }
+    });
+    workbench.close();
+    picture
+}
+
+fn pose(workbench: &mut Workbench, shot: &Shot) -> Result<(), TuiError> {
+    workbench.settle();
+    workbench.app.show(shot.screen);
+    workbench.settle();
+    if let Some(name) = &shot.name {
+        select(&mut workbench.app, name)?;
+        workbench.settle();
+    }
+    if shot.screen == Screen::Notebook {
+        let cells = workbench.app.notebook.current().map_or(0, |document| document.cells.len());
+        for index in 0..cells {
+            notebook::run::run_if(&mut workbench.app, index, only_reads);
+            workbench.settle();
+        }
+        workbench.app.notebook.select_first_sql_cell();
+    }
+    Ok(())
+}
+
+fn only_reads(text: &str) -> bool {
+    sql::parse(text).is_ok_and(|all| !all.iter().any(|statement| statement.writes_to_the_lake()))
+}
+
+fn select(app: &mut App, name: &str) -> Result<(), TuiError> {
+    match app.screen {
+        Screen::Notebook => {
+            let stem = |path: &str| path.strip_suffix(".sql").unwrap_or(path).to_owned();
+            let paths = app.notebook.paths().into_iter();
+            let named = paths.map(|path| (stem(&path.to_string_lossy()), path));
+            let path = find("notebook", &stem(name), named)?;
+            notebook::files::open(app, path, None);
+        }
+        Screen::Flow => {
+            let labels = app.flow.tasks().iter().map(|task| task.label.clone());
+            app.flow.selected = Some(find("task", name, labels.zip(0..))?);
+        }
+        Screen::Tables => {
+            let names =
+                app.catalog.entries().iter().map(|it| (it.name.to_string(), it.name.clone()));
+            let table = find("table", name, names)?;
+            tables::show_table(app, table);
+        }
+        Screen::Model => {
+            let index = find("model", name, app.model.names().into_iter())?;
+            app.model.choose(index);
+        }
+        Screen::Runs => {
+            let numbers = app.history.runs().map(|run| (run.number.to_string(), run.number));
+            app.runs.number = Some(find("run", name, numbers)?);
+        }
+    }
+    Ok(())
+}
+
+/// The shortest candidate that is `name`, or that ends in it after a `.` or a `/`.
+fn find<T>(
+    kind: &'static str,
+    name: &str,
+    candidates: impl Iterator<Item = (String, T)>,
+) -> Result<T, TuiError> {
+    let (names, values): (Vec<_>, Vec<_>) = candidates.unzip();
+    let is_named = |candidate: &str| {
+        let candidate = sql::fold(candidate);
+        let before = candidate.strip_suffix(&sql::fold(name));
+        before.is_some_and(|before| before.is_empty() || before.ends_with(['.', '/']))
+    };
+    let matches = names.iter().zip(values).filter(|(candidate, _)| is_named(candidate));
+    let found = matches.min_by_key(|(candidate, _)| candidate.len()).map(|(_, value)| value);
+    found.ok_or_else(|| TuiError::not_found(kind, name, names))
+}

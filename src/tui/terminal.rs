@@ -1,0 +1,136 @@
+//! The terminal: taking it, reading keys and signals, drawing, and giving it back whatever happens.
+
+use std::{
+    io::{self, BufWriter, IsTerminal},
+    mem::ManuallyDrop,
+    panic,
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc::Sender,
+    },
+    thread,
+};
+
+use crossterm::{
+    cursor::Show,
+    event::{
+        self, DisableBracketedPaste, EnableBracketedPaste, KeyboardEnhancementFlags,
+        PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+    },
+    execute,
+    terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
+};
+use ratatui::{Terminal, backend::CrosstermBackend};
+use signal_hook::{
+    consts::{SIGHUP, SIGINT, SIGTERM},
+    iterator::Signals,
+};
+
+use super::{Start, TuiError, Workbench, app::Message};
+use crate::{executor::Options, workspace::Workspace};
+
+/// Holds a whole frame, so that the terminal gets it in one write and never shows half of one.
+const OUTPUT_BUFFER_BYTES: usize = 256 << 10;
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Quit,
+    Signal(i32),
+}
+
+/// Holds the terminal in raw mode on its alternate screen, until it is dropped or its thread panics.
+#[derive(Debug)]
+pub struct TerminalGuard(());
+
+/// Runs the workbench until the user quits or a signal ends it.
+pub fn run(
+    workspace: Workspace,
+    options: Options,
+    theme: Option<&str>,
+    start: Start,
+) -> Result<Exit, TuiError> {
+    if !io::stdout().is_terminal() {
+        return Err(TuiError::NoTerminal);
+    }
+    let mut workbench = Workbench::open(workspace, options, theme, start)?;
+    let exit = show(&mut workbench);
+    workbench.close();
+    Ok(exit?)
+}
+
+fn show(workbench: &mut Workbench) -> io::Result<Exit> {
+    forward_signals(workbench.sender())?;
+    let _guard = TerminalGuard::take()?;
+    forward_input(workbench.sender())?;
+    let output = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout());
+    // Its own drop prints to a terminal that may have hung up. The guard does that work.
+    let mut terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(output))?);
+    loop {
+        terminal.draw(|frame| {
+            if let Some(cursor) = workbench.draw(frame.buffer_mut()) {
+                frame.set_cursor_position(cursor);
+            }
+        })?;
+        workbench.wait();
+        if let Some(exit) = workbench.exit() {
+            return Ok(exit);
+        }
+    }
+}
+
+fn forward_signals(messages: Sender<Message>) -> io::Result<()> {
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
+    let forward =
+        move || signals.forever().try_for_each(|it| messages.send(Message::Signal(it)).ok());
+    thread::Builder::new().name("signals".to_owned()).spawn(forward).map(drop)
+}
+
+fn forward_input(messages: Sender<Message>) -> io::Result<()> {
+    let forward = move || {
+        while event::read().is_ok_and(|event| messages.send(Message::Input(event)).is_ok()) {}
+        // No key will come again, which is a hang-up whether or not its signal arrives.
+        _ = messages.send(Message::Signal(SIGHUP));
+    };
+    thread::Builder::new().name("input".to_owned()).spawn(forward).map(drop)
+}
+
+impl TerminalGuard {
+    pub fn take() -> io::Result<Self> {
+        let (owner, report) = (thread::current().id(), panic::take_hook());
+        panic::set_hook(Box::new(move |panic| {
+            if thread::current().id() == owner {
+                restore();
+            }
+            // On another thread it is a failed job, which the screen reports.
+            if !IS_TAKEN.load(Ordering::SeqCst) {
+                report(panic);
+            }
+        }));
+        enable_raw_mode()?;
+        IS_TAKEN.store(true, Ordering::SeqCst);
+        let guard = Self(());
+        // A terminal that can't tell Shift+Enter from Enter ignores the request. Asking first
+        // would hold the first frame back until it answered.
+        let keys =
+            PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
+        execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, keys)?;
+        Ok(guard)
+    }
+}
+
+impl Drop for TerminalGuard {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+/// Failures are dropped: there is no terminal left to tell.
+fn restore() {
+    if IS_TAKEN.swap(false, Ordering::SeqCst) {
+        let keys = PopKeyboardEnhancementFlags;
+        _ = execute!(io::stdout(), keys, DisableBracketedPaste, LeaveAlternateScreen, Show);
+        _ = disable_raw_mode();
+    }
+}

@@ -1,0 +1,12 @@
+//! The parts that screens and overlays are drawn from. None of them knows the app.
+
+pub mod canvas;
+pub mod code;
+pub mod editor;
+pub mod grid;
+pub mod highlight;
+pub mod markdown;
+pub mod scroll;
+pub mod status;
+pub mod text;
+pub mod wires;
