@@ -6,6 +6,7 @@ use sqlparser::ast::{self, BinaryOperator, Expr as Sql, Spanned, UnaryOperator};
 
 use super::call::plain_arguments;
 use super::from::last_part;
+use super::literal::{constant, escape, interval_literal, text};
 use super::scope::{Scope, repeatable};
 use super::{PlanError, Planner, Result, refuse};
 use crate::engine::spark::arithmetic::{Operation, as_number, negate};
@@ -14,19 +15,35 @@ use crate::engine::spark::functions::{Call, map};
 use crate::engine::spark::predicate::{self, compare, condition};
 use crate::engine::spark::{Typed, arrow_type, literal};
 
+/// DataFusion's time to plan an expression grows steeply with its depth.
+const LONGEST_CHAIN: usize = 250;
+
 impl Planner<'_> {
     pub(super) fn expression(&self, expr: &Sql, scope: Scope) -> Result<Typed> {
-        // A long chain such as `a OR b OR c` nests to the left, and is walked without recursion.
-        let (mut first, mut operations) = (expr, Vec::new());
-        while let Sql::BinaryOp { left, op, right } = first {
-            operations.push((first, op, right));
-            first = left;
-        }
-        let value = self.operand(first, scope).map_err(|error| locate(error, first))?;
-        operations.into_iter().rev().try_fold(value, |left, (whole, operator, right)| {
-            binary(left, operator, self.expression(right, scope)?)
-                .map_err(|error| locate(error, whole))
-        })
+        let Sql::BinaryOp { left, op, right } = expr else {
+            return self.operand(expr, scope).map_err(|error| locate(error, expr));
+        };
+        let connect = |operator| {
+            let tests = chain(expr, op)
+                .into_iter()
+                .map(|test| self.condition(test, scope, &op.to_string()));
+            predicate::connect(&tests.collect::<Result<Vec<_>>>()?, operator).map(Typed::boolean)
+        };
+        let value = match op {
+            BinaryOperator::And => connect(Operator::And),
+            BinaryOperator::Or => connect(Operator::Or),
+            BinaryOperator::StringConcat => self.builtin("concat", chain(expr, op), scope),
+            _ if std::iter::successors(Some(expr), left_operand)
+                .nth(LONGEST_CHAIN + 1)
+                .is_some() =>
+            {
+                Err(PlanError::new(format!(
+                    "An expression may chain at most {LONGEST_CHAIN} arithmetic operators. Group them in brackets."
+                )))
+            }
+            _ => binary(self.expression(left, scope)?, op, self.expression(right, scope)?),
+        };
+        value.map_err(|error| locate(error, expr))
     }
 
     /// An expression on one row, without aggregates or window functions.
@@ -266,6 +283,24 @@ impl Planner<'_> {
     }
 }
 
+/// The operands of a chain such as `a OR b OR c`, which the parser nests to the left.
+pub(super) fn chain<'e>(mut expr: &'e Sql, operator: &BinaryOperator) -> Vec<&'e Sql> {
+    let mut operands = Vec::new();
+    while let Sql::BinaryOp { left, op, right } = expr
+        && op == operator
+    {
+        operands.push(&**right);
+        expr = left;
+    }
+    operands.push(expr);
+    operands.reverse();
+    operands
+}
+
+fn left_operand<'e>(expr: &&'e Sql) -> Option<&'e Sql> {
+    if let Sql::BinaryOp { left, .. } = expr { Some(left) } else { None }
+}
+
 /// Finding an expression's span walks all of it, so that is only done for an error without one.
 fn locate(error: PlanError, expr: &Sql) -> PlanError {
     if error.span.is_some() { error } else { error.at(expr.span()) }
@@ -287,63 +322,10 @@ fn binary(left: Typed, operator: &BinaryOperator, right: Typed) -> Result<Typed>
         Gt => compare(left, Operator::Gt, right),
         GtEq => compare(left, Operator::GtEq, right),
         Spaceship => compare(left, Operator::IsNotDistinctFrom, right),
-        And => {
-            predicate::and(condition(left, "AND")?, condition(right, "AND")?).map(Typed::boolean)
-        }
-        Or => predicate::or(condition(left, "OR")?, condition(right, "OR")?).map(Typed::boolean),
-        StringConcat => Call::of("concat", vec![left, right]).apply(),
         BitwiseAnd | BitwiseOr | BitwiseXor => {
             Call::of(&operator.to_string(), vec![left, right]).apply()
         }
         _ => Err(PlanError::unsupported(format!("The operator {operator}"))),
-    }
-}
-
-fn constant(value: &ast::Value) -> Result<Typed> {
-    match value {
-        ast::Value::Null => Ok(Typed::null()),
-        ast::Value::Boolean(flag) => Ok(Typed::literal(*flag)),
-        ast::Value::Number(..) => literal::number(&value.to_string()),
-        ast::Value::HexStringLiteral(hex) => literal::bytes(hex),
-        _ => Ok(Typed::literal(text(value)?.as_str())),
-    }
-}
-
-fn text(value: &ast::Value) -> Result<String> {
-    match value {
-        ast::Value::Placeholder(name) => {
-            Err(PlanError::new(format!("The parameter {name} has no value.")))
-        }
-        ast::Value::Number(digits, false) => Ok(digits.clone()),
-        _ => value
-            .clone()
-            .into_string()
-            .ok_or_else(|| PlanError::unsupported(format!("The literal {value}"))),
-    }
-}
-
-fn escape(clause: Option<&ast::ValueWithSpan>) -> Result<char> {
-    let Some(clause) = clause else { return Ok('\\') };
-    text(&clause.value)?
-        .parse()
-        .map_err(|_| PlanError::new("ESCAPE takes one character.").at(clause.span))
-}
-
-fn interval_literal(interval: &ast::Interval) -> Result<Typed> {
-    let amount = match &*interval.value {
-        Sql::Value(value) => text(&value.value)?,
-        _ => {
-            return Err(PlanError::new(
-                "An interval's amount must be a literal. Multiply an interval instead.",
-            ));
-        }
-    };
-    match (&interval.leading_field, &interval.last_field) {
-        (Some(first), Some(last)) => {
-            literal::interval_between(&amount, &first.to_string(), &last.to_string())
-        }
-        (Some(unit), None) => literal::interval(&format!("{amount} {unit}")),
-        (None, _) => literal::interval(&amount),
     }
 }
 

@@ -10,6 +10,7 @@ mod from;
 mod generator;
 mod grouping;
 mod join;
+mod literal;
 mod naming;
 mod pivot;
 mod query;

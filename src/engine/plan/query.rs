@@ -1,7 +1,9 @@
 //! WITH, set operations, VALUES, ORDER BY and LIMIT.
 
+use datafusion::common::TableReference;
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::functions_window::expr_fn::row_number;
-use datafusion::logical_expr::{ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, SortExpr};
+use datafusion::logical_expr::{ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, SortExpr, Union};
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier, Spanned};
 
 use super::scope::{Named, Rows, Scope};
@@ -27,6 +29,7 @@ impl Planner<'_> {
                 (cte.from.is_some(), "FROM here"),
             ])?;
             let rows = self.rows(&cte.query, Scope { ctes: &ctes, ..scope })?;
+            check_size(&rows.plan).map_err(|error| error.at(cte.alias.name.span))?;
             ctes.push((cte.alias.name.value.clone(), super::from::rename(rows, &cte.alias)?));
         }
         let scope = Scope { ctes: &ctes, ..scope };
@@ -56,7 +59,7 @@ impl Planner<'_> {
         };
         // The operands of a run of UNION ALL, which become one node.
         let mut operands = vec![rows];
-        for (operator, quantifier, right) in operations.into_iter().rev() {
+        while let Some((operator, quantifier, right)) = operations.pop() {
             let keeps_duplicates = match quantifier {
                 SetQuantifier::All => true,
                 SetQuantifier::Distinct | SetQuantifier::None => false,
@@ -77,7 +80,9 @@ impl Planner<'_> {
                 continue;
             }
             operands.push(rows);
-            if !keeps_duplicates {
+            // Duplicates can wait for a UNION that removes them anyway.
+            let can_wait = matches!(operations.last(), Some((SetOperator::Union, next, _)) if *next != SetQuantifier::All);
+            if !keeps_duplicates && !can_wait {
                 let Rows { plan, names } = self.union_all(operands)?;
                 operands =
                     vec![Rows { plan: LogicalPlanBuilder::from(plan).distinct()?.build()?, names }];
@@ -92,7 +97,7 @@ impl Planner<'_> {
         }
         let names = operands.first_mut().map(|first| first.names.clone()).unwrap_or_default();
         let inputs = self.align(operands, &names)?.into_iter().map(Into::into).collect();
-        let union = datafusion::logical_expr::Union::try_new_with_loose_types(inputs)?;
+        let union = Union::try_new_with_loose_types(inputs)?;
         Ok(Rows { plan: LogicalPlan::Union(union), names })
     }
 
@@ -129,9 +134,7 @@ impl Planner<'_> {
             if is_all {
                 side = side.window([row_number().partition_by(columns).build()?.alias(&copy)])?;
             }
-            Ok(side
-                .alias(datafusion::common::TableReference::bare(self.unique("side")))?
-                .build()?)
+            Ok(side.alias(TableReference::bare(self.unique("side")))?.build()?)
         });
         let combine = match operator {
             SetOperator::Intersect => LogicalPlanBuilder::intersect,
@@ -264,6 +267,20 @@ impl Planner<'_> {
         let (exprs, names) = columns.unzip();
         Ok(Rows { plan: projection(exprs, plan)?, names })
     }
+}
+
+/// Each use of a CTE is planned as a copy, so CTEs that use others twice double in size.
+fn check_size(plan: &LogicalPlan) -> Result<()> {
+    const MOST_STEPS: usize = 10_000;
+    let mut steps = 0..MOST_STEPS;
+    let count =
+        |_: &_| Ok(steps.next().map_or(TreeNodeRecursion::Stop, |_| TreeNodeRecursion::Continue));
+    if plan.apply_with_subqueries(count)? == TreeNodeRecursion::Stop {
+        return Err(PlanError::new(format!(
+            "This query expands to more than {MOST_STEPS} steps. Save a part of it as a table."
+        )));
+    }
+    Ok(())
 }
 
 /// Whether `expr` is the word ALL, and no column has that name.

@@ -4,9 +4,11 @@
 //! functions left inside. Each stage of the plan then takes out the calls that it computes.
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, SortExpr};
+use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::{Expr, Filter, LogicalPlan, LogicalPlanBuilder, SortExpr};
 use sqlparser::ast::{self, Ident, SelectItem, Spanned};
 
+use super::expression::chain;
 use super::generator::Expansion;
 use super::grouping::{first_column, replace};
 use super::scope::{Named, Rows, Scope};
@@ -48,9 +50,10 @@ impl Planner<'_> {
         refuse_foreign_clauses(select).map_err(|error| error.at(select.span()))?;
         let source = self.source(select, scope)?;
         let scope = Scope { windows: &select.named_window, ..scope.of(&source) };
-        let selection =
-            select.selection.as_ref().map(|expr| self.row_condition(expr, scope, "WHERE"));
-        let plan = filter(source.plan.clone(), selection.transpose()?)?;
+        // These need no guards, since a filter tests its conditions in order.
+        let tests = select.selection.iter().flat_map(|expr| chain(expr, &ast::BinaryOperator::And));
+        let tests = tests.map(|test| self.row_condition(test, scope, "WHERE"));
+        let plan = filter(source.plan.clone(), conjunction(tests.collect::<Result<Vec<_>>>()?))?;
 
         let mut clauses = self.select_list(&select.projection, scope)?;
         let outputs = clauses.outputs.clone();
@@ -210,7 +213,7 @@ fn refuse_foreign_clauses(select: &ast::Select) -> Result<()> {
 
 fn filter(plan: LogicalPlan, condition: Option<Expr>) -> Result<LogicalPlan> {
     let Some(condition) = condition else { return Ok(plan) };
-    Ok(LogicalPlan::Filter(datafusion::logical_expr::Filter::try_new(condition, plan.into())?))
+    Ok(LogicalPlan::Filter(Filter::try_new(condition, plan.into())?))
 }
 
 /// The columns of `*`, of `table.*`, or the fields of `column.*`.

@@ -73,7 +73,7 @@ impl Operation {
 
     fn kernel(self, args: Vec<Typed>, returns: DataType, lenient: bool) -> Kernel {
         let name = format!("{}{self:?}", if lenient { "try_" } else { "" }).to_lowercase();
-        Kernel::new(name, args, returns).null_on_fault(lenient)
+        Kernel::new(name, args, returns).null_on_fault(lenient).needing_guard(self.divides())
     }
 
     fn mismatch(self, left: &Typed, right: &Typed) -> PlanError {
@@ -113,8 +113,12 @@ impl Operation {
         (!has_nan).then_some(result)
     }
 
+    fn divides(self) -> bool {
+        !matches!(self, Add | Subtract | Multiply)
+    }
+
     fn check_divisor(self, is_zero: bool) -> Result<(), Fault> {
-        if is_zero && !matches!(self, Add | Subtract | Multiply) {
+        if is_zero && self.divides() {
             return Err("Division by zero. Use try_divide or nullif to get NULL instead.".into());
         }
         Ok(())

@@ -28,11 +28,19 @@ pub struct Kernel {
     returns: DataType,
     sees_nulls: bool,
     null_on_fault: bool,
+    needs_guard: bool,
 }
 
 impl Kernel {
     pub fn new(name: impl Into<String>, args: Vec<Typed>, returns: DataType) -> Self {
-        Self { name: name.into(), args, returns, sees_nulls: false, null_on_fault: false }
+        Self {
+            name: name.into(),
+            args,
+            returns,
+            sees_nulls: false,
+            null_on_fault: false,
+            needs_guard: false,
+        }
     }
 
     /// Passes NULL arguments on, where otherwise any NULL makes the row's result NULL.
@@ -43,6 +51,11 @@ impl Kernel {
     /// Makes a failing row NULL, as Spark's `try_` functions do.
     pub fn null_on_fault(self, null_on_fault: bool) -> Self {
         Self { null_on_fault, ..self }
+    }
+
+    /// Marks a call that people protect with an earlier test, as in `b <> 0 AND a / b > 1`.
+    pub fn needing_guard(self, needs_guard: bool) -> Self {
+        Self { needs_guard, ..self }
     }
 
     /// Computes the result a row at a time.
@@ -93,6 +106,7 @@ impl Kernel {
     ) -> Typed {
         let function = Function {
             name: self.name,
+            needs_guard: self.needs_guard && !self.null_on_fault,
             returns: self.returns.clone(),
             signature: match self.args.len() {
                 0 => Signature::nullary(Volatility::Immutable),
@@ -108,6 +122,10 @@ impl Kernel {
 /// Whether `function` is one of ours, any of which may fail on some values.
 pub fn is_kernel(function: &ScalarUDF) -> bool {
     function.inner().downcast_ref::<Function>().is_some()
+}
+
+pub fn needs_guard(function: &ScalarUDF) -> bool {
+    function.inner().downcast_ref::<Function>().is_some_and(|function| function.needs_guard)
 }
 
 pub type RowFunction = dyn for<'a> Fn(&Row<'a>) -> Outcome<'a> + Send + Sync;
@@ -189,6 +207,7 @@ fn mismatch(index: usize) -> Fault {
 struct Function {
     name: String,
     returns: DataType,
+    needs_guard: bool,
     signature: Signature,
     compute: Box<BatchFunction>,
 }

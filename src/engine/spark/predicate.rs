@@ -5,16 +5,17 @@ use std::collections::HashSet;
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::error::Result as RunResult;
 use datafusion::logical_expr::expr::{Case, Exists, InSubquery, Like};
-use datafusion::logical_expr::utils::{conjunction, split_conjunction};
-use datafusion::logical_expr::{BinaryExpr, Expr, Operator, binary_expr, when};
+use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::{BinaryExpr, Expr, Operator, binary_expr, lit, when};
 
 use super::Typed;
 use super::cast::{OnFault, cast};
 use super::coercion::{common_type, unify};
 use super::data_type::{is_text, struct_of, type_name};
 use super::error::{PlanError, Result};
-use super::kernel::{Kernel, is_kernel};
+use super::kernel::{Kernel, needs_guard};
 
 /// `=`, `<`, `<=>` and their kin.
 pub fn compare(left: Typed, operator: Operator, right: Typed) -> Result<Typed> {
@@ -133,23 +134,39 @@ pub fn not(mut test: Expr) -> Expr {
     }
 }
 
-/// `AND`, such that `b <> 0 AND a / b > 1` never divides by zero.
-pub fn and(left: Expr, right: Expr) -> Result<Expr> {
-    let right = guard(right, &split_conjunction(&left), Expr::is_not_false)?;
-    Ok(left.and(right))
+/// A chain of `AND` or of `OR`, such that `b <> 0 AND a / b > 1` never divides by zero.
+pub fn connect(operands: &[Expr], operator: Operator) -> Result<Expr> {
+    let is_open = if operator == Operator::And { Expr::is_not_false } else { Expr::is_not_true };
+    let guarded = operands.iter().enumerate().map(|(index, operand)| {
+        guard(operand.clone(), operands.get(..index).unwrap_or_default(), is_open)
+    });
+    let joined = balanced(guarded.collect::<Result<_>>()?, &|left, right| {
+        Ok(binary_expr(left, operator, right))
+    });
+    Ok(joined?.unwrap_or(lit(operator == Operator::And)))
 }
 
-/// `OR`, such that `b = 0 OR a / b > 1` never divides by zero.
-pub fn or(left: Expr, right: Expr) -> Result<Expr> {
-    let right = guard(right, &[&left], Expr::is_not_true)?;
-    Ok(left.or(right))
+/// Joins `items` in their order as a shallow tree, since all that walks a tree recurses.
+pub(super) fn balanced<T>(
+    mut items: Vec<T>,
+    join: &impl Fn(T, T) -> RunResult<T>,
+) -> RunResult<Option<T>> {
+    if items.len() < 2 {
+        return Ok(items.pop());
+    }
+    let later = items.split_off(items.len().div_ceil(2));
+    balanced(items, join)?
+        .zip(balanced(later, join)?)
+        .map(|(left, right)| join(left, right))
+        .transpose()
 }
 
 /// Keeps the calls in `expr` that can fail away from rows that earlier `tests` have decided.
 ///
-/// Spark stops at the first operand that decides a row, while DataFusion evaluates whole columns
-/// and reorders filters. Only tests on a call's own tables guard it, so a join key stays a key.
-pub(super) fn guard(expr: Expr, tests: &[&Expr], is_open: fn(Expr) -> Expr) -> Result<Expr> {
+/// Spark stops at the first operand that decides a row, while DataFusion evaluates whole
+/// columns. Only tests on a call's own tables guard it, so a join key stays a key.
+pub(super) fn guard(expr: Expr, tests: &[Expr], is_open: fn(Expr) -> Expr) -> Result<Expr> {
+    const NEAREST_TESTS: usize = 8;
     let tables = |expr: &Expr| -> HashSet<_> {
         expr.column_refs().into_iter().map(|column| column.relation.clone()).collect()
     };
@@ -157,15 +174,15 @@ pub(super) fn guard(expr: Expr, tests: &[&Expr], is_open: fn(Expr) -> Expr) -> R
         if matches!(expr, Expr::AggregateFunction(_) | Expr::WindowFunction(_)) {
             return Ok(Transformed::new(expr, false, TreeNodeRecursion::Jump));
         }
-        let may_fail = matches!(&expr, Expr::ScalarFunction(call) if is_kernel(&call.func));
+        let may_fail = matches!(&expr, Expr::ScalarFunction(call) if needs_guard(&call.func));
         if !may_fail || !expr.any_column_refs() {
             return Ok(Transformed::no(expr));
         }
         let own = tables(&expr);
-        let relevant = tests.iter().filter(|test| tables(test).is_subset(&own));
-        let relevant = relevant.filter(|test| is_repeatable(test)).map(|test| (*test).clone());
-        let guarded = match conjunction(relevant) {
-            Some(test) => when(is_open(test), expr).end()?,
+        let nearest = tests.iter().rev().take(NEAREST_TESTS);
+        let relevant = nearest.filter(|test| is_repeatable(test) && tables(test).is_subset(&own));
+        let guarded = match conjunction(relevant.map(|test| is_open(test.clone()))) {
+            Some(is_needed) => when(is_needed, expr).end()?,
             None => expr,
         };
         Ok(Transformed::new(guarded, true, TreeNodeRecursion::Jump))
@@ -174,7 +191,7 @@ pub(super) fn guard(expr: Expr, tests: &[&Expr], is_open: fn(Expr) -> Expr) -> R
 }
 
 /// Whether a test gives the same when evaluated again, and is small enough to copy. Without the
-/// limit, guards that hold guards would double with each operand.
+/// limit, guards that hold guards would double at each level of brackets.
 fn is_repeatable(test: &Expr) -> bool {
     const MOST_NODES: usize = 40;
     let mut nodes = 0;

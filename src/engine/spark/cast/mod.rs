@@ -60,7 +60,9 @@ pub fn cast(value: Typed, to: &DataType, on_fault: OnFault) -> Result<Typed> {
         OnFault::Null => format!("try_cast_to_{}", type_name(&to)),
         OnFault::FailFor(column) => format!("cast_for_{column}"),
     };
-    Ok(Kernel::new(name, vec![value], to.clone()).rows_unless(
+    let may_fail =
+        on_fault != OnFault::Null && (is_text(&from) || is_number(&from) && !is_text(&to));
+    Ok(Kernel::new(name, vec![value], to.clone()).needing_guard(may_fail).rows_unless(
         exact_numbers,
         Box::new(move |row| {
             let converted = convert(row.value(0), &from, &to, on_fault == OnFault::Null);

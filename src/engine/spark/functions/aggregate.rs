@@ -107,8 +107,8 @@ impl Call {
         let (args, fields) = Typed::fit_signature(self.args, function.as_ref())?;
         let ty = function.return_field(&fields)?.data_type().clone();
         let modifiers = self.modifiers;
-        let tests: Vec<_> = modifiers.filter.iter().collect();
-        let args = args.into_iter().map(|arg| guard(arg, &tests, Expr::is_true));
+        let args =
+            args.into_iter().map(|arg| guard(arg, modifiers.filter.as_slice(), Expr::is_true));
         let args = args.collect::<Result<_>>()?;
         let expr = if modifiers.over.is_none() {
             let nulls = modifiers.ignores_nulls.then_some(NullTreatment::IgnoreNulls);

@@ -1,7 +1,6 @@
 //! Functions that choose between values, test them, or change their type.
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::functions::core;
 use datafusion::logical_expr::Operator;
 
 use super::Param::*;
@@ -51,11 +50,16 @@ pub const FUNCTIONS: &[Function] = &[
         cast_by_name,
     ),
     Function::planned("raise_error", 1..=1, |call| {
-        let kernel = call.taking(&[Text])?.kernel(DataType::Null).seeing_nulls();
+        let kernel =
+            call.taking(&[Text])?.kernel(DataType::Null).seeing_nulls().needing_guard(true);
         Ok(kernel.rows(|row| Err(row.text_or(0, "An error was raised.").to_owned())))
     }),
     Function::planned("assert_true", 1..=2, |call| {
-        let kernel = call.taking(&[Boolean, Text])?.kernel(DataType::Null).seeing_nulls();
+        let kernel = call
+            .taking(&[Boolean, Text])?
+            .kernel(DataType::Null)
+            .seeing_nulls()
+            .needing_guard(true);
         Ok(kernel.rows(|row| match row.value(0) {
             Value::Boolean(true) => Ok(Value::Null),
             _ => Err(row.text_or(1, "The condition of assert_true doesn't hold.").to_owned()),
@@ -69,8 +73,12 @@ fn with_zero(mut call: Call) -> Call {
 }
 
 fn coalesce(call: Call) -> Result<Typed> {
-    let call = call.unified()?;
-    if call.type_of(0).is_null() { Ok(Typed::null()) } else { call.delegate(core::coalesce()) }
+    let mut values = call.unified()?.args;
+    let last = values.pop().unwrap_or_else(Typed::null);
+    if values.is_empty() {
+        return Ok(last);
+    }
+    case(values.into_iter().map(|value| (value.expr.clone().is_not_null(), value)).collect(), last)
 }
 
 fn null_if(call: Call) -> Result<Typed> {

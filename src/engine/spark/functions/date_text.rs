@@ -59,6 +59,7 @@ fn parse(call: Call, ty: &DataType) -> Result<Typed> {
     let applies_zone = *ty != TIMESTAMP_NTZ;
     let time = call
         .kernel(if applies_zone { timestamp() } else { TIMESTAMP_NTZ })
+        .needing_guard(true)
         .rows(move |row| Ok(pattern.of(row)?.parse(row.text(0)?, applies_zone)?.into()));
     cast(time, ty, on_fault)
 }

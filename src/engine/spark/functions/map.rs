@@ -100,7 +100,7 @@ pub fn subscript(value: Typed, index: Typed) -> Result<Typed> {
         return field(value, &name);
     }
     let (call, element) = with_element(Call::of("[]", vec![value, index]).taking(&[Array, Long])?)?;
-    Ok(call.kernel(element).rows(|row| {
+    Ok(call.kernel(element).needing_guard(true).rows(|row| {
         let item = usize::try_from(row.integer(1)?).ok().and_then(|index| row.items(0).get(index));
         item.cloned().ok_or_else(|| out_of_bounds(row, "get"))
     }))
@@ -112,11 +112,12 @@ fn element_at(call: Call) -> Result<Typed> {
         return Ok(with_key(call)?.kernel(value).rows(|row| Ok(look_up(row).cloned().into())));
     }
     let (is_try, (call, element)) = (call.is_try(), with_element(call.taking(&[Array, Int])?)?);
-    Ok(call.kernel(element).null_on_fault(false).rows(move |row| {
-        match nth(row.items(0), row.integer(1)?)? {
-            None if !is_try => Err(out_of_bounds(row, "try_element_at")),
-            item => Ok(item.cloned().into()),
-        }
+    Ok(call.kernel(element).null_on_fault(false).needing_guard(!is_try).rows(move |row| match nth(
+        row.items(0),
+        row.integer(1)?,
+    )? {
+        None if !is_try => Err(out_of_bounds(row, "try_element_at")),
+        item => Ok(item.cloned().into()),
     }))
 }
 

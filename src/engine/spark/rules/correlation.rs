@@ -9,7 +9,7 @@ use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{
     Aggregate, BinaryExpr, Distinct, Expr, ExprFunctionExt, FetchType, JoinType, Limit,
-    LogicalPlan, LogicalPlanBuilder, Operator, SkipType, lit,
+    LogicalPlan, LogicalPlanBuilder, Operator, SkipType, SortExpr, lit,
 };
 
 /// Makes names that no query has.
@@ -152,7 +152,7 @@ impl Uncorrelated {
     fn first_rows(
         self,
         limit: Option<&Limit>,
-        order: Vec<datafusion::logical_expr::SortExpr>,
+        order: Vec<SortExpr>,
         names: &Names,
     ) -> Result<Self> {
         let Some(limit) = limit else { return Ok(self) };

@@ -15,6 +15,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::filter::{FilterExec, FilterExecBuilder};
 
 use crate::engine::spark::kernel::is_kernel;
+use crate::engine::spark::predicate::balanced;
 
 #[derive(Debug)]
 pub struct FilterInOrder;
@@ -35,12 +36,11 @@ impl PhysicalOptimizerRule for FilterInOrder {
                 return Ok(Transformed::no(plan));
             }
             let safe = (!safe.is_empty()).then(|| conjunction(safe));
-            let mut steps = safe.into_iter().chain(fallible);
-            let first = steps.next().unwrap_or_else(|| Arc::clone(filter.predicate()));
-            let predicate =
-                steps.try_fold(first, |earlier, next| -> Result<Arc<dyn PhysicalExpr>> {
-                    Ok(Arc::new(CaseExpr::try_new(None, vec![(earlier, next)], None)?))
-                })?;
+            let in_turn = |earlier, later| -> Result<Arc<dyn PhysicalExpr>> {
+                Ok(Arc::new(CaseExpr::try_new(None, vec![(earlier, later)], None)?))
+            };
+            let predicate = balanced(safe.into_iter().chain(fallible).collect(), &in_turn)?;
+            let predicate = predicate.unwrap_or_else(|| Arc::clone(filter.predicate()));
             let filter = FilterExecBuilder::from(filter).with_predicate(predicate).build()?;
             Ok(Transformed::yes(Arc::new(filter) as _))
         });
