@@ -83,6 +83,8 @@ fn inference_changes_no_value() {
         let expected = format!("v {data_type}\n{}", shown.unwrap_or(values));
         check("t.csv", &[(&format!("v\n{values}\n"), "", &expected)]);
     }
+    let either = "a;b\n1.250;1.250\n980;0.125\n";
+    check("t.csv", &[(either, "", "a string|b double\n1.250|1.25\n980|0.125")]);
     check("t.csv", &[("v\n1.50\n", "inferColumnTypes=false", "v string\n1.50")]);
 }
 
@@ -110,7 +112,7 @@ fn a_schema_picks_by_name_or_renames_by_position() {
         "t.csv",
         &[
             ("a,x,b\n2024-01-02,?,1.005\n", schema, expected),
-            ("price,day\n101e-2,2024-01-02 23:00:00\n", schema, expected),
+            ("price,day\n101e-2,2024-01-02 23:00:00\n", &format!("{schema}&header=true"), expected),
             ("1.014,2024-01-02\n", &format!("{schema}&header=false"), expected),
             (
                 "a,b\nx\n1,2,3\n",
@@ -147,7 +149,12 @@ fn errors_name_the_line_and_the_cause() {
             ("a\n", "header=yes", "`header` takes true or false"),
             ("a\n", "sep=;&delimiter=,", "`sep` is given twice"),
             ("a\n", "format=xml", "`format` takes 'csv', 'json' or 'parquet'"),
-            ("", "", "there are no columns"),
+            ("", "", "t.csv: this is empty"),
+            (
+                "x,y\nz,w\n",
+                "schema=a STRING, b STRING",
+                "Set header => false if that line is a row",
+            ),
         ],
     );
 }

@@ -66,3 +66,12 @@ fn a_clash_or_a_damaged_file_is_named() {
     refused(folder.read("[ac]*", ""), "c.parquet: the column \"N\" clashes with \"n\"");
     refused(folder.read("[ad]*", ""), "d.parquet: this is not a whole Parquet file");
 }
+
+#[test]
+fn a_schema_finds_nested_fields_in_any_case() {
+    let point = RecordBatch::try_from_iter([("X", Arc::new(Int32Array::from(vec![1])) as _)]);
+    let point = Arc::new(StructArray::from(point.unwrap()));
+    let folder = Folder::with(&[("t.parquet", file(vec![("p", point)]))]);
+    assert_eq!(folder.read("", "schema=P STRUCT<x: BIGINT>").unwrap(), "p struct<X:bigint>\n{1}");
+    refused(folder.read("", "schema=p STRUCT<why: INT>"), "\"why\" is in no file");
+}

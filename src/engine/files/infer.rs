@@ -16,6 +16,8 @@ const NOT_BIGINT: u16 = 1 << 6;
 const NOT_WHOLE: u16 = 1 << 7;
 const NOT_DOUBLE: u16 = 1 << 8;
 const NOT_DECIMAL: u16 = 1 << 9;
+/// Its point is surely no mark between thousands, as that of `1.250` could be.
+const NOT_GROUPED: u16 = 1 << 10;
 
 /// Any decimal number of this many digits survives being a double.
 const DOUBLE_DIGITS: usize = 15;
@@ -60,6 +62,11 @@ impl Guess {
         self.seen == 0
     }
 
+    /// Whether there are points, and every one could be a mark between thousands.
+    pub(super) fn may_be_grouped(&self) -> bool {
+        self.seen & (NOT_WHOLE | NOT_GROUPED) == NOT_WHOLE
+    }
+
     pub(super) fn data_type(&self) -> DataType {
         let allows = |ruled_out: u16| self.seen & ruled_out == 0;
         let precision = self.whole_digits + self.scale;
@@ -89,7 +96,7 @@ impl Guess {
             Some(_) if text.len() == "2024-01-01".len() => DATE,
             Some(instant) if is_whole_microsecond(instant.timestamp_subsec_nanos()) => TIMESTAMP,
             _ if parse_boolean(text).is_some() => BOOLEAN,
-            _ if matches!(text, "NaN" | "Infinity" | "-Infinity") => {
+            _ if matches!(text, "NaN" | "Infinity" | "-Infinity" | "inf" | "-inf") => {
                 NUMBER | NOT_WHOLE | NOT_DECIMAL
             }
             _ => TEXT,
@@ -101,6 +108,8 @@ impl Guess {
         let mut seen = NUMBER;
         if scale > 0 || parts.exponent.is_some() {
             seen |= NOT_WHOLE | parts.exponent.map_or(0, |_| NOT_DECIMAL);
+            let is_grouped = scale == 3 && whole_digits <= 3 && !matches!(parts.whole, "" | "0");
+            seen |= if is_grouped { 0 } else { NOT_GROUPED };
             let is_short = whole_digits + scale <= DOUBLE_DIGITS && parts.exponent.is_none();
             seen |= if is_short || survives_as_double(text, parts) { 0 } else { NOT_DOUBLE };
         } else if whole_digits >= 10 {

@@ -71,7 +71,10 @@ pub fn open(
     };
     let constants = partitions.columns(&files, &fields, declared.as_ref(), infers_types)?;
     if fields.is_empty() && constants.is_empty() {
-        return Err(FileError::file(path, "there are no columns to read. Give a `schema`."));
+        return Err(FileError::file(
+            path,
+            "this is empty, so only a `schema` can give it columns.",
+        ));
     }
     Ok(FileTable::new(files, reader, fields, constants))
 }

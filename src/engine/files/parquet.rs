@@ -18,7 +18,7 @@ use super::FileError;
 use super::listing::DataFile;
 use super::names::Names;
 use super::partitions::Constant;
-use crate::engine::spark::data_type::{array_of, canonical, timestamp, type_name};
+use crate::engine::spark::data_type::{array_of, canonical, struct_of, timestamp, type_name};
 use crate::sql::did_you_mean;
 
 /// The columns of the files, and the number of their rows.
@@ -34,25 +34,47 @@ pub(super) fn open(
         rows += footer.metadata().file_metadata().num_rows().max(0) as usize;
         let fields = footer.schema().fields().iter().map(|field| match declared {
             // Only the names matter, since the scan casts each file to the declared types.
-            Some(_) => Arc::new(Field::new(field.name(), DataType::Null, true)),
+            Some(_) => Arc::new(Field::new(field.name(), names_only(field.data_type()), true)),
             None => in_spark_types(field),
         });
         stored = merge_fields(&stored, &fields.collect()).map_err(invalid)?;
     }
-    let Some(declared) = declared else { return Ok((stored, rows)) };
+    Ok((declared.map_or(Ok(stored.clone()), |declared| respell(&declared, &stored))?, rows))
+}
 
-    // The scan finds a column by its exact name, so it takes the files' spelling.
+fn names_only(stored: &DataType) -> DataType {
+    match canonical(stored) {
+        DataType::List(item) => array_of(names_only(item.data_type())),
+        DataType::Struct(fields) => {
+            struct_of(fields.iter().map(|f| (f.name().clone(), names_only(f.data_type()))))
+        }
+        _ => DataType::Null,
+    }
+}
+
+/// The scan finds a column or field by its exact name, so each takes the files' spelling.
+fn respell(declared: &Fields, stored: &Fields) -> Result<Fields, FileError> {
     let names: Names = stored.iter().map(|field| field.name()).collect();
-    let respell =
-        |field: &FieldRef| match names.position(field.name()).and_then(|at| stored.get(at)) {
-            Some(found) => Ok(field.as_ref().clone().with_name(found.name())),
-            None => Err(FileError::Option(format!(
-                "The schema's column {:?} is in no file.{}",
-                field.name(),
-                did_you_mean(field.name(), names.iter())
-            ))),
+    let respelled = declared.iter().map(|field| {
+        let Some(found) = names.position(field.name()).and_then(|at| stored.get(at)) else {
+            let (name, hint) = (field.name(), did_you_mean(field.name(), names.iter()));
+            return Err(FileError::Option(format!("The schema's {name:?} is in no file.{hint}")));
         };
-    Ok((declared.iter().map(respell).collect::<Result<_, _>>()?, rows))
+        Ok(Field::new(found.name(), respell_type(field.data_type(), found.data_type())?, true))
+    });
+    respelled.collect()
+}
+
+fn respell_type(declared: &DataType, stored: &DataType) -> Result<DataType, FileError> {
+    Ok(match (declared, stored) {
+        (DataType::Struct(ours), DataType::Struct(theirs)) => {
+            DataType::Struct(respell(ours, theirs)?)
+        }
+        (DataType::List(ours), DataType::List(theirs)) => {
+            array_of(respell_type(ours.data_type(), theirs.data_type())?)
+        }
+        _ => declared.clone(),
+    })
 }
 
 pub(super) fn scan(

@@ -119,6 +119,14 @@ impl Csv {
         }
         let spelled: Names = headers.iter().flat_map(|header| &header.names).collect();
         let is_unknown = |field: &Field| spelled.position(field.name()).is_none();
+        if settings.header.is_none() && spelled.len() > 0 && fields.iter().all(|f| is_unknown(f)) {
+            let hint = fields.first().map(|field| did_you_mean(field.name(), spelled.iter()));
+            return Err(FileError::Option(format!(
+                "None of the schema's names is on the first line.{} Set header => false if that \
+                 line is a row, or header => true to rename its columns.",
+                hint.unwrap_or_default()
+            )));
+        }
         let layout = |mut header: Header| {
             let named = places_by_name(&header, &fields);
             let is_in_order = (named.iter().zip(&fields).enumerate())
@@ -161,6 +169,10 @@ impl Csv {
             guesses.iter_mut().zip(more).for_each(|(guess, more)| guess.merge(more));
         })?;
 
+        // Semicolons come from places where 1.250 is a thousand and more, so such a column stays text.
+        if self.files.iter().any(|file| file.header.dialect.separator == ";") {
+            guesses.iter_mut().filter(|it| it.may_be_grouped()).for_each(|it| *it = Guess::TEXT);
+        }
         let fields = self.fields.iter().zip(&guesses);
         let fields = fields.map(|(field, guess)| Field::new(field.name(), guess.data_type(), true));
         let mut fields: Vec<Field> = fields.collect();
