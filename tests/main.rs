@@ -5,6 +5,7 @@ mod files;
 mod harness;
 mod model;
 mod output;
+mod planner;
 #[cfg(unix)]
 mod pty;
 mod slt;

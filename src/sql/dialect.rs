@@ -116,6 +116,11 @@ fn struct_call(parser: &mut Parser) -> Result<Expr, ParserError> {
             let named = Expr::Named { expr: Box::new(expr), name: parser.parse_identifier()? };
             Ok(FunctionArg::Unnamed(FunctionArgExpr::Expr(named)))
         }
+        FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if parser.peek_keyword(Keyword::EXCEPT) => {
+            let options =
+                parser.parse_wildcard_additional_options(parser.get_current_token().clone())?;
+            Ok(FunctionArg::Unnamed(FunctionArgExpr::WildcardWithOptions(options)))
+        }
         other => Ok(other),
     };
     let args = parser.parse_comma_separated0(argument, Token::RParen)?;

@@ -3,6 +3,7 @@
 use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::functions_aggregate::expr_fn::count;
+use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::utils::{conjunction, find_aggregate_exprs};
 use datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan, lit};
 use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier, Spanned};
@@ -250,7 +251,19 @@ pub(super) fn first_column(
 ) -> Option<(String, Span)> {
     let mut found = None;
     let search = expr.exists(|expr| {
-        found = expr.try_as_col().filter(|column| is_sought(column)).cloned();
+        let outer = match expr {
+            Expr::ScalarSubquery(subquery)
+            | Expr::Exists(Exists { subquery, .. })
+            | Expr::InSubquery(InSubquery { subquery, .. }) => {
+                subquery.outer_ref_columns.as_slice()
+            }
+            _ => &[],
+        };
+        let mut used = outer.iter().chain([expr]).filter_map(|used| match used {
+            Expr::OuterReferenceColumn(_, column) if !outer.is_empty() => Some(column),
+            _ => used.try_as_col(),
+        });
+        found = used.find(|column| is_sought(column)).cloned();
         Ok(found.is_some())
     });
     let column = search.ok().and(found)?;

@@ -58,16 +58,23 @@ pub enum Kind {
 
 /// Finds a function by its name in lower case.
 pub fn find(name: &str) -> Result<(Kind, &'static Function)> {
-    let all = || FAMILIES.iter().flat_map(|(kind, all)| all.iter().map(|each| (*kind, each)));
     all().find(|(_, function)| function.names().any(|known| known == name)).ok_or_else(|| {
-        PlanError::new(format!("The function \"{name}\" is unknown or not supported.")).suggest(
-            name,
-            all()
-                .flat_map(|(_, function)| function.names())
-                .chain(generator::NAMES)
-                .chain(lambda::NAMES),
-        )
+        PlanError::new(format!("The function \"{name}\" is unknown or not supported."))
+            .suggest(name, names())
     })
+}
+
+fn all() -> impl Iterator<Item = (Kind, &'static Function)> {
+    FAMILIES.iter().flat_map(|(kind, family)| family.iter().map(|function| (*kind, function)))
+}
+
+/// The names that a query can call, which leaves out those of operators.
+fn names<'a>() -> impl Iterator<Item = &'a str> {
+    let names = all()
+        .flat_map(|(_, function)| function.names())
+        .chain(generator::NAMES)
+        .chain(lambda::NAMES);
+    names.filter(|name| name.starts_with(char::is_alphabetic)).map(|name| -> &'a str { name })
 }
 
 pub struct Function {
@@ -123,5 +130,15 @@ impl Function {
             }
             Body::Planned(plan) => plan(call),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_lists_every_function() {
+        let manual = include_str!("../../../../docs/sql.md");
+        let unlisted = super::names().filter(|name| !manual.contains(&format!("`{name}`")));
+        assert_eq!(unlisted.collect::<Vec<_>>(), [""; 0]);
     }
 }

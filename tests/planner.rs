@@ -1,0 +1,88 @@
+//! What the sqllogictest files can't show of a query: its column names, and where its errors point.
+
+use crate::harness::{Answer, Lake};
+
+fn lake() -> Lake {
+    let mut lake = Lake::new();
+    lake.run("CREATE TABLE orders (Id INT, Amount DECIMAL(5,2), note STRING, current_date DATE)");
+    lake
+}
+
+/// The names are those that Spark gives.
+#[test]
+fn columns_have_sparks_names() {
+    let mut lake = lake();
+    let cases = [
+        ("*", "Id|Amount|note|current_date"),
+        (
+            "ID, orders.aMOUNT, (id), cast(id AS string), current_date",
+            "ID|aMOUNT|id|id|current_date",
+        ),
+        ("1, 1.50, 'x', NULL, -1, -id, current_date()", "1|1.50|x|NULL|-1|(- id)|current_date()"),
+        (
+            "count(*), COUNT(DISTINCT id), round(sum(id))",
+            "count(1)|count(DISTINCT id)|round(sum(id), 0)",
+        ),
+        ("id / 2 * 3, id <> 1, note || 'y'", "((id / 2) * 3)|(NOT (id = 1))|concat(note, y)"),
+        (
+            "cast(id + 1 AS decimal(5,1)), ceil(amount)",
+            "CAST((id + 1) AS DECIMAL(5,1))|CEIL(amount)",
+        ),
+        (
+            "sum(id) OVER (ORDER BY id)",
+            "sum(id) OVER (ORDER BY id ASC NULLS FIRST RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)",
+        ),
+    ];
+    for (list, names) in cases {
+        let Answer::Rows { columns, .. } = lake.run(&format!("SELECT {list} FROM orders")) else {
+            panic!("no rows from {list}");
+        };
+        assert_eq!(columns.join("|"), names);
+    }
+}
+
+#[test]
+fn errors_point_at_their_cause() {
+    let mut lake = lake();
+    let cases = [
+        (
+            "SELECT sum(amout) FROM orders",
+            "amout",
+            r#"No column "amout" in orders. Did you mean "Amount"?"#,
+        ),
+        ("SELECT 'é',\n uper(note) FROM orders", "uper", r#"Did you mean "upper"?"#),
+        ("SELECT note FROM orders a, orders b", "note", "it could be a.note or b.note"),
+        ("SELECT id, 1 + amount FROM orders GROUP BY id", "amount", "must be in GROUP BY"),
+        ("SELECT * FROM orders WHERE id > current_date", "id > current_date", "int with date"),
+        ("SELECT named_struct('city', 1).citty", "citty", r#"Did you mean "city"?"#),
+        ("SELECT date_format(current_date, 'YYYY') FROM orders", "date_format", "the year is yyyy"),
+        ("UPDATE orders SET id = orders.idd", "orders.idd", r#"Did you mean "Id"?"#),
+    ];
+    for (sql, place, message) in cases {
+        let error = lake.try_run(sql).expect_err(sql);
+        assert!(error.to_string().contains(message), "{sql}: {error}");
+        assert_eq!(error.span.map(|span| &sql[span]), Some(place), "{sql}");
+    }
+}
+
+#[test]
+fn what_would_expand_without_bound_is_refused() {
+    let mut lake = lake();
+    let doubling: String = (0..40)
+        .map(|n| format!(", c{} AS (SELECT * FROM c{n} UNION ALL SELECT * FROM c{n})", n + 1))
+        .collect();
+    let aliases: String = (0..40).map(|n| format!(", a{n} + a{n} AS a{}", n + 1)).collect();
+    let cases = [
+        (format!("WITH c0 AS (SELECT 1){doubling} SELECT * FROM c40"), "10000 steps"),
+        (format!("SELECT id AS a0{aliases} FROM orders"), "20000 terms"),
+        (
+            format!("SELECT {}id{} FROM orders", "nullif(".repeat(40), ", 1)".repeat(40)),
+            "20000 terms",
+        ),
+        (format!("SELECT id{} FROM orders", " + id".repeat(251)), "at most 250"),
+    ];
+    for (sql, message) in cases {
+        let error = lake.error(&sql);
+        assert!(error.contains(message), "{error}");
+    }
+}
