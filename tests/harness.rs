@@ -69,6 +69,13 @@ impl Lake {
         fs::write(path, content).unwrap();
     }
 
+    pub fn copy_in(&self, folder: &Path, relative: &str) {
+        for file in files_under(folder, "") {
+            let within = file.strip_prefix(folder).unwrap().display();
+            self.write(&format!("{relative}/{within}"), fs::read(&file).unwrap());
+        }
+    }
+
     /// Runs the statements, and gives the last one's answer.
     pub fn try_run(&mut self, text: &str) -> Result<Answer, EngineError> {
         self.try_run_with(text, Monitor::default())

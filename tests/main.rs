@@ -1,7 +1,10 @@
 //! The integration tests, in one binary so that they link once.
 #![cfg(test)]
 
+mod architecture;
+mod cli;
 mod files;
+mod flow;
 mod harness;
 mod model;
 mod output;
@@ -9,5 +12,6 @@ mod planner;
 #[cfg(unix)]
 mod pty;
 mod slt;
+mod tables;
 mod template;
 mod tui;

@@ -21,7 +21,7 @@ pub(super) struct Demo {
 
 impl Demo {
     pub(super) fn run(self, global: &Global) -> Result<Status, CliError> {
-        if !template::can_deliver(&self.dir) {
+        if !self.dir.join("lakebook.toml").exists() {
             template::create(&self.dir, Template::Adventureworks, 1, None)?;
         }
         show(global, Workspace::open(&self.dir)?, Start::Demo)

@@ -5,7 +5,12 @@ use std::{fmt, ops::Range};
 use datafusion::{arrow::error::ArrowError, error::DataFusionError};
 
 use super::{files::FileError, plan::describe_error};
-use crate::{lake::LakeError, ops::OpError, sql::SyntaxError, workspace::WorkspaceError};
+use crate::{
+    lake::{LakeError, Table},
+    ops::OpError,
+    sql::SyntaxError,
+    workspace::WorkspaceError,
+};
 
 #[derive(Debug)]
 pub struct EngineError {
@@ -46,6 +51,24 @@ impl EngineError {
 
     pub(super) fn is_out_of_memory(&self) -> bool {
         matches!(&*self.cause, Cause::Query(error) if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)))
+    }
+
+    /// A scan's error names a file by its whole path. This puts the table's name to it.
+    pub(super) fn with_damaged_table<'a>(
+        mut self,
+        mut read: impl Iterator<Item = &'a Table>,
+    ) -> Self {
+        let Cause::Query(error) = &*self.cause else { return self };
+        let cause = describe_error(error);
+        let damaged = read.find_map(|table| {
+            let folder = format!("{}/", table.folder().display());
+            let (_, rest) = cause.split_once(folder.trim_start_matches('/'))?;
+            Some((table.to_string(), rest.split_inclusive(".parquet").next()?.to_owned()))
+        });
+        if let Some((table, file)) = damaged {
+            *self.cause = Cause::Lake(LakeError::DamagedFile { table, file, cause });
+        }
+        self
     }
 
     /// For SQL that is stored elsewhere, such as a view's. Its places mean nothing to the caller.

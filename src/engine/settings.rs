@@ -80,6 +80,7 @@ impl Settings {
                 self.layout.row_group_rows = Some(rows.get() as usize);
             }
             "lakebook.skipfiles" => self.shortcuts.skip_files = flag()?,
+            "lakebook.alwaysspill" => self.shortcuts.stay_in_memory = !flag()?,
             "lakebook.copychunks" => self.shortcuts.copy_chunks = flag()?,
             _ if CLUSTER_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) => {
                 return Ok(format!("{typed_key} only tunes a cluster, so it has no effect here"));

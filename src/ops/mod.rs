@@ -57,11 +57,13 @@ pub struct Context {
 pub struct Shortcuts {
     pub skip_files: bool,
     pub copy_chunks: bool,
+    /// Off, a merge spills as if it had no memory at all.
+    pub stay_in_memory: bool,
 }
 
 impl Default for Shortcuts {
     fn default() -> Self {
-        Self { skip_files: true, copy_chunks: true }
+        Self { skip_files: true, copy_chunks: true, stay_in_memory: true }
     }
 }
 
@@ -72,6 +74,11 @@ impl Context {
 
     fn threads(&self) -> usize {
         self.state.config().target_partitions().max(1)
+    }
+
+    /// What a merge may hold of its inputs and its changes.
+    fn working_memory(&self) -> usize {
+        if self.shortcuts.stay_in_memory { self.memory } else { 0 }
     }
 
     /// One of the writers that run side by side, which share a quarter of the memory.

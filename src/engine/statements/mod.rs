@@ -34,7 +34,8 @@ pub(super) async fn run(mut attempt: Attempt<'_>) -> Result<Outcome> {
         }
         Err(error) => Err(error),
     };
-    let Err(mut error) = outcome else { return outcome };
+    let Err(error) = outcome else { return outcome };
+    let mut error = error.with_damaged_table(attempt.read.iter().map(|(table, _)| table));
     if !matches!(*error.cause, Cause::Lake(LakeError::CommitUnknown { .. })) {
         attempt.context.staging.discard().await;
         error.aftermath = attempt.if_it_fails;

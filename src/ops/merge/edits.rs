@@ -129,7 +129,7 @@ impl Edits {
 
     /// Spills at a quarter of the memory, or sooner if other work has taken most of it.
     pub(super) async fn spill_if_full(&mut self, work: &Work) -> Result<()> {
-        let (held, memory) = (self.reservation.size(), work.context.memory);
+        let (held, memory) = (self.reservation.size(), work.context.working_memory());
         let is_pool_tight =
             work.context.state.runtime_env().memory_pool.reserved() > memory / 4 * 3;
         if held <= if is_pool_tight { memory / 16 } else { memory / 4 } {

@@ -101,7 +101,7 @@ pub(super) async fn prepare(context: &Context, base: &Snapshot, merge: &Merge) -
     let target_bytes = held_target_bytes(&base.files()?, &target.stream_schema);
     let columns: Vec<_> =
         rows.schema().columns().into_iter().filter(|it| named.contains(it)).collect();
-    let limit = target_bytes.max(SMALL_SOURCE_BYTES).min(context.memory / 8);
+    let limit = target_bytes.max(SMALL_SOURCE_BYTES).min(context.working_memory() / 8);
     let source_rows = SourceRows::start(context, rows, &columns, limit).await?;
     let source = Side::new(columns, HAS_SOURCE, source_rows.schema.clone())?;
     let keys = keys(on, &target.schema, &source.schema)?;
@@ -126,7 +126,9 @@ pub(super) async fn prepare(context: &Context, base: &Snapshot, merge: &Merge) -
         source_rows.into_streams(),
     )];
     // The join copies the side that it holds, and builds a table over it.
-    let buckets = (target_bytes * 2).div_ceil((context.memory / 3).max(1)).min(MAX_BUCKETS);
+    let buckets = (target_bytes * 2)
+        .div_ceil((context.working_memory() / 3).max(LEAST_BUCKET_BYTES))
+        .min(MAX_BUCKETS);
     if !holds_source
         && buckets > 1
         && !keys.is_empty()
@@ -167,6 +169,7 @@ pub(super) async fn prepare(context: &Context, base: &Snapshot, merge: &Merge) -
 }
 
 const MAX_BUCKETS: usize = 256;
+const LEAST_BUCKET_BYTES: usize = 1 << 10;
 
 impl Side {
     /// The streams have one more column than `columns`, which expressions call `marker`.

@@ -24,32 +24,65 @@ pub(super) fn check_size(text: &str) -> Parsed<()> {
 /// Finds the token at which a chain such as `a + b + ..` grows too long. The parser builds such a
 /// chain in a loop, so its own recursion limit never sees how deep the tree gets.
 pub(super) fn overlong_chain(tokens: &[TokenWithSpan]) -> Option<&TokenWithSpan> {
-    let mut outer_lengths = Vec::new();
-    let mut length = 0;
+    // The length at which the current item of a list started, and the length now.
+    let (mut floor, mut length) = (0, 0);
+    let mut outer = Vec::new();
     tokens.iter().find(|token| {
         match &token.token {
-            Token::LParen => outer_lengths.push(length),
-            Token::RParen => length = outer_lengths.pop().unwrap_or(0),
-            Token::Comma => length = outer_lengths.last().copied().unwrap_or(0),
-            Token::Word(word) => match word.keyword {
-                Keyword::WHEN => length = outer_lengths.last().copied().unwrap_or(0),
-                Keyword::AND | Keyword::OR | Keyword::IS | Keyword::IN | Keyword::DIV => {
-                    length += 1
-                }
-                Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT | Keyword::JOIN => {
-                    // Commas in the next SELECT don't end this chain.
-                    length = outer_lengths.last().copied().unwrap_or(0) + 1;
-                    outer_lengths.pop();
-                    outer_lengths.push(length);
-                }
-                _ => {}
-            },
-            Token::Plus | Token::Minus | Token::Mul | Token::Div | Token::Mod => length += 1,
-            Token::StringConcat | Token::Pipe | Token::Ampersand | Token::Caret => length += 1,
-            Token::DoubleColon | Token::Lt | Token::Gt | Token::LtEq | Token::GtEq => length += 1,
-            Token::Eq | Token::DoubleEq | Token::Neq | Token::Spaceship => length += 1,
-            _ => {}
+            Token::LParen | Token::LBracket => {
+                length += usize::from(token.token == Token::LBracket);
+                outer.push((floor, length));
+                floor = length;
+            }
+            Token::RParen | Token::RBracket => (floor, length) = outer.pop().unwrap_or_default(),
+            Token::Comma => length = floor,
+            Token::Word(word) if word.keyword == Keyword::WHEN => length = floor,
+            // The commas of the next SELECT don't end a chain of these.
+            Token::Word(word) if RELATION_LINKS.contains(&word.keyword) => {
+                floor += 1;
+                length = floor;
+            }
+            Token::Word(word) => length += usize::from(VALUE_LINKS.contains(&word.keyword)),
+            Token::Period
+            | Token::Number(..)
+            | Token::SingleQuotedString(_)
+            | Token::DoubleQuotedString(_) => {}
+            _ => length += 1,
         }
         length > MAX_CHAINED_OPERATORS
     })
 }
+
+const RELATION_LINKS: [Keyword; 7] = [
+    Keyword::UNION,
+    Keyword::EXCEPT,
+    Keyword::MINUS,
+    Keyword::INTERSECT,
+    Keyword::JOIN,
+    Keyword::PIVOT,
+    Keyword::UNPIVOT,
+];
+
+/// Every word that sqlparser takes as an infix or postfix operator.
+const VALUE_LINKS: [Keyword; 20] = [
+    Keyword::AND,
+    Keyword::OR,
+    Keyword::XOR,
+    Keyword::NOT,
+    Keyword::IS,
+    Keyword::IN,
+    Keyword::BETWEEN,
+    Keyword::DIV,
+    Keyword::LIKE,
+    Keyword::ILIKE,
+    Keyword::RLIKE,
+    Keyword::REGEXP,
+    Keyword::SIMILAR,
+    Keyword::MATCH,
+    Keyword::MEMBER,
+    Keyword::OVERLAPS,
+    Keyword::OPERATOR,
+    Keyword::AT,
+    Keyword::COLLATE,
+    Keyword::NOTNULL,
+];

@@ -1,0 +1,182 @@
+//! Tables as other writers leave them, built here by hand from the Delta protocol.
+
+use std::{fs, sync::Arc};
+
+use datafusion::parquet::{
+    data_type::{Int64Type, Int96, Int96Type},
+    file::{
+        properties::{EnabledStatistics, WriterProperties},
+        writer::SerializedFileWriter,
+    },
+    schema::parser::parse_message_type,
+};
+use delta_kernel::actions::deletion_vector_writer::{
+    KernelDeletionVector, StreamingDeletionVectorWriter,
+};
+use serde_json::{Value, json};
+
+use crate::harness::{Lake, files_under};
+
+const JULIAN_DAY_OF_1970: u32 = 2_440_588;
+
+/// Ids 0 to 5 in three row groups, as Spark writes them: INT96 timestamps, here with no page indexes.
+/// Row `n` is at day `n` of 1970, but for the last, which is at the end of 9999.
+fn spark_file() -> Vec<u8> {
+    let schema =
+        parse_message_type("message spark_schema { optional int64 id; optional int96 at; }")
+            .unwrap();
+    let properties = WriterProperties::builder()
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true);
+    let mut writer =
+        SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties.build()))
+            .unwrap();
+    for ids in [[0, 1], [2, 3], [4, 5]] {
+        let days = ids.map(|id| {
+            Int96::from(vec![
+                0,
+                0,
+                JULIAN_DAY_OF_1970 + if id == 5 { 2_932_896 } else { id as u32 },
+            ])
+        });
+        let mut group = writer.next_row_group().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<Int64Type>().write_batch(&ids, Some(&[1, 1]), None).unwrap();
+        column.close().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<Int96Type>().write_batch(&days, Some(&[1, 1]), None).unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+    }
+    writer.into_inner().unwrap()
+}
+
+/// Drops the table `t` directly under `Tables/`, with `hidden` rows behind a deletion vector.
+fn spark_table(features: &[&str], hidden: &[u64]) -> Lake {
+    let lake = Lake::new();
+    let file = spark_file();
+    lake.write("Tables/t/data file.parquet", &file);
+    let mut add = json!({
+        "path": "data%20file.parquet", "partitionValues": {}, "size": file.len(), "modificationTime": 0,
+        "dataChange": true, "stats": r#"{"numRecords":6}"#,
+    });
+    if !hidden.is_empty() {
+        let (mut vector, mut bytes) = (KernelDeletionVector::new(), Vec::new());
+        vector.add_deleted_row_indexes(hidden);
+        let mut writer = StreamingDeletionVectorWriter::new(&mut bytes);
+        let written = writer.write_deletion_vector(vector).unwrap();
+        writer.finalize().unwrap();
+        // Twenty zeros are the Z85 spelling of the nil UUID.
+        lake.write("Tables/t/deletion_vector_00000000-0000-0000-0000-000000000000.bin", bytes);
+        add["deletionVector"] = json!({
+            "storageType": "u", "pathOrInlineDv": "0".repeat(20), "offset": written.offset,
+            "sizeInBytes": written.size_in_bytes, "cardinality": hidden.len(),
+        });
+    }
+    let field = |name, kind| json!({"name": name, "type": kind, "nullable": true, "metadata": {}});
+    let schema =
+        json!({"type": "struct", "fields": [field("id", "long"), field("at", "timestamp")]});
+    let writer_features = [&["deletionVectors"], features].concat();
+    let actions = [
+        json!({"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": ["deletionVectors"], "writerFeatures": writer_features}}),
+        json!({"metaData": {
+            "id": "1", "format": {"provider": "parquet", "options": {}}, "schemaString": schema.to_string(),
+            "partitionColumns": [], "configuration": {"delta.enableDeletionVectors": "true"},
+        }}),
+        json!({"add": add}),
+    ];
+    lake.write(
+        "Tables/t/_delta_log/00000000000000000000.json",
+        actions.each_ref().map(Value::to_string).join("\n"),
+    );
+    lake
+}
+
+#[test]
+fn rows_behind_a_deletion_vector_stay_deleted() {
+    let merge = "MERGE INTO t USING (SELECT id FROM range(1, 3)) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET at = NULL";
+    let vacuum = "SET spark.databricks.delta.retentionDurationCheck.enabled = false; VACUUM t RETAIN 0 HOURS";
+    for statement in [
+        "SELECT 1",
+        "OPTIMIZE t",
+        merge,
+        vacuum,
+        "DELETE FROM t WHERE id = 3; RESTORE t TO VERSION AS OF 0",
+    ] {
+        let mut lake = spark_table(&[], &[0, 1]);
+        lake.run(statement);
+        assert_eq!(
+            lake.rows("SELECT id FROM t WHERE id >= 4 ORDER BY id"),
+            ["4", "5"],
+            "{statement}"
+        );
+        assert_eq!(lake.rows("SELECT count(*) FROM t"), ["4"], "{statement}");
+    }
+    let mut lake = spark_table(&[], &[0, 2]);
+    assert_eq!(lake.receipt("UPDATE t SET id = id * 10 WHERE id < 4").metrics.rows_updated, 2);
+    assert_eq!(lake.rows("SELECT id, day(at) FROM t ORDER BY id"), ["4 5", "5 31", "10 2", "30 4"]);
+}
+
+#[test]
+fn int96_timestamps_keep_their_values_through_a_rewrite() {
+    let mut lake = spark_table(&[], &[]);
+    assert!(!lake.receipt("UPDATE t SET at = '9999-12-31' WHERE id = 5").committed());
+    lake.run("UPDATE t SET id = 20 WHERE at = '1970-01-03'");
+    let rows = lake.rows("SELECT * FROM t WHERE id > 3 ORDER BY id");
+    assert_eq!(rows, ["4 1970-01-05 00:00:00", "5 9999-12-31 00:00:00", "20 1970-01-03 00:00:00"]);
+}
+
+#[test]
+fn a_feature_that_we_cannot_honour_makes_a_table_read_only() {
+    let mut lake = spark_table(&["identityColumns"], &[]);
+    assert_eq!(lake.rows("SELECT count(*) FROM t"), ["6"]);
+    for statement in ["DELETE FROM t", "INSERT INTO t VALUES (1, NULL)", "OPTIMIZE t", "VACUUM t"] {
+        assert!(
+            lake.error(statement)
+                .contains("read-only here: Lakebook can't write tables that use identityColumns")
+        );
+    }
+}
+
+#[test]
+fn a_damaged_table_fails_alone_and_by_name() {
+    let mut lake = Lake::new();
+    lake.run("CREATE TABLE log AS SELECT 1 AS x; CREATE TABLE data AS SELECT 2 AS x; CREATE TABLE fine AS SELECT 3 AS x");
+    lake.write("Tables/dbo/log/_delta_log/00000000000000000001.json", "{\"add\": nonsense");
+    fs::write(&files_under(&lake.path("Tables/dbo/data"), ".parquet")[0], "not Parquet").unwrap();
+
+    assert!(lake.error("SELECT * FROM log").starts_with("The Delta log of log can't be read"));
+    for statement in ["SELECT * FROM data", "UPDATE data SET x = 0"] {
+        let error = lake.error(statement);
+        assert!(
+            error.starts_with("The data file part-") && error.contains("of data can't be read"),
+            "{error}"
+        );
+    }
+    assert_eq!(lake.rows("SHOW TABLES").len(), 3);
+    assert_eq!(lake.rows("DROP TABLE log; SELECT * FROM fine"), ["3"]);
+}
+
+#[test]
+fn a_folder_of_other_files_is_not_taken_over() {
+    let mut lake = Lake::new();
+    lake.write("Tables/dbo/t/mine.parquet", "precious");
+    assert!(
+        lake.error("CREATE TABLE t AS SELECT 1 AS x")
+            .contains("holds files that are not a Delta table's")
+    );
+    assert_eq!(files_under(&lake.path("Tables"), ""), [lake.path("Tables/dbo/t/mine.parquet")]);
+}
+
+#[test]
+fn a_copied_workspace_keeps_working_and_a_newer_view_is_refused() {
+    let mut original = Lake::new();
+    original.run("CREATE TABLE t AS SELECT 1 AS x; CREATE VIEW v AS SELECT x + 1 AS y FROM t");
+    let mut copy = Lake::new();
+    copy.copy_in(&original.path("Tables"), "Tables");
+    drop(original);
+    assert_eq!(copy.rows("UPDATE t SET x = 5; SELECT * FROM v"), ["6"]);
+
+    copy.write("Tables/dbo/v.view.toml", "version = 2\nsomething = 'new'");
+    assert!(copy.error("SELECT * FROM v").contains("has format version 2"));
+}
