@@ -1,0 +1,79 @@
+"""Runs one workload on one peer, and prints its seconds without the peer's start-up."""
+
+import pickle
+import sys
+import time
+from collections.abc import Callable
+
+from workloads import CLOSED_AT, NEW_SEGMENT, WHERE, Workload, spark_sql
+
+CAN_RUN: dict[str, Callable[[Workload], bool]] = {
+    "deltalake": lambda _: True,
+    "sail": lambda workload: workload.kind != "optimize",
+}
+
+
+def deltalake(workload: Workload, table: str, source: str) -> Callable[[], object]:
+    import polars
+    import pyarrow.parquet as pq  # type: ignore[import-untyped]
+    from deltalake import DeltaTable, TableMerger, WriterProperties
+
+    # OPTIMIZE would otherwise use zstd, and file sizes are compared under one codec.
+    snappy = WriterProperties(compression="SNAPPY")
+
+    def merge() -> TableMerger:
+        return DeltaTable(table).merge(
+            pq.read_table(source), workload.on(), source_alias="s", target_alias="t"
+        )
+
+    def scd2() -> object:
+        close = {"current_flag": "false", "end_date": f"CAST({CLOSED_AT} AS TIMESTAMP)"}
+        # With no MATCHED clause at all, deltalake takes more than 12 GB.
+        return (
+            merge()
+            .when_matched_update({"current_flag": "t.current_flag"})
+            .when_not_matched_insert_all()
+            .when_not_matched_by_source_update(close, "t.current_flag")
+            .execute()
+        )
+
+    runs: dict[str, Callable[[], object]] = {
+        "merge": lambda: merge().when_matched_update_all().when_not_matched_insert_all().execute(),
+        "scd2": scd2,
+        "update": lambda: DeltaTable(table).update({"segment": NEW_SEGMENT}, predicate=WHERE),
+        "delete": lambda: DeltaTable(table).delete(WHERE),
+        "optimize": lambda: DeltaTable(table).optimize.compact(writer_properties=snappy),
+        "ingest": lambda: polars.read_csv(source, try_parse_dates=True).write_delta(table),
+    }
+    return runs[workload.kind]
+
+
+def sail(workload: Workload, table: str, source: str) -> Callable[[], object]:
+    from pysail.spark import SparkConnectServer  # type: ignore[import-not-found, unused-ignore]
+    from pyspark.sql import SparkSession  # type: ignore[import-not-found, unused-ignore]
+
+    server = SparkConnectServer("127.0.0.1", 0)
+    server.start(background=True)
+    _, port = server.listening_address or (None, None)
+    spark = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").getOrCreate()
+    spark.conf.set("spark.sql.session.timeZone", "UTC")
+    spark.sql("SELECT 1").collect()
+
+    def run(_server: object = server) -> object:
+        if workload.kind == "ingest":
+            spark.read.csv(source, header=True, inferSchema=True).write.format("delta").save(table)
+            return None
+        if workload.kind in ("merge", "scd2"):
+            spark.read.parquet(source).createOrReplaceTempView("delivery")
+        return spark.sql(spark_sql(workload, table, "delivery")).collect()
+
+    return run
+
+
+if __name__ == "__main__":
+    peer, workload, table, source = sys.argv[1:]
+    start = {"deltalake": deltalake, "sail": sail}[peer]
+    run = start(pickle.loads(bytes.fromhex(workload)), table, source)
+    started = time.perf_counter()
+    run()
+    print(time.perf_counter() - started, flush=True)
