@@ -91,7 +91,7 @@ fn a_table_has_rows_a_schema_and_a_history_that_follow_writes() {
         "press 3
         see main.dbo.bronze_orders
         see v0 · 1,200 rows · 2 columns
-        see more rows below
+        see │ 3 0 │ 4 1 │ 5 2
         press s
         see id bigint
         press v 1 b
@@ -124,7 +124,7 @@ fn the_model_has_its_fact_in_the_middle_with_cardinalities() {
     check(
         &[MODEL],
         "press 4
-        see ◂*┃ ShopKey
+        see ▸*┃ ShopKey
         see │1─
         see ┄
         see Σ Total

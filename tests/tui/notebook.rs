@@ -15,7 +15,6 @@ fn an_empty_workspace_takes_a_query_at_once() {
         press enter
         type SELECT 6 * 7 AS answer
         press ctrl+r
-        see answer int
         see 42 │ ┃ └ 1 row
         press ctrl+s
         type ../out⏎
@@ -86,8 +85,8 @@ fn each_statement_has_a_result_and_carets_count_cells() {
         )],
         "size 80 40
         press R
-        see a string ────── 日本語 └ 1 row b int ─── 2 └ 1 row
-        exactly 1  SELECT '日本語', nope⏎ ┃                       ^^^^⏎",
+        see a ┃ string ┃ ────── ┃ 日本語 ┃ └ 1 row ┃ ┃ b ┃ int ┃ ─── ┃ 2 ┃ └ 1 row
+        exactly 1  SELECT '日本語', nope⏎                         ^^^^⏎",
     );
 }
 

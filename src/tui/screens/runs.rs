@@ -4,7 +4,7 @@ use ratatui::{style::Stylize, text::Line};
 
 use super::{
     notebook,
-    task::{RunView, in_starting_order, short_label},
+    task::{RunView, in_starting_order},
 };
 use crate::{
     executor::{Run, TaskRun, TaskState},
@@ -96,8 +96,11 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
     pane = canvas.whole();
     if let Some((view, task)) = selected_task(app).filter(|_| !app.is_zoomed) {
         let below;
-        (pane, below) = canvas.split_rows(canvas.height() - (canvas.height() / 4).clamp(4, 9));
-        canvas.part(below).padded(2).lines(0, &describe(view, task, below.width - 4));
+        (pane, below) = canvas.split_rows(canvas.height() - (canvas.height() / 4).clamp(4, 7));
+        canvas
+            .part(below)
+            .padded(2)
+            .lines(0, &text::shortened(describe(view, task, below.width - 4), below.height));
     }
     draw_tasks(app, RunView::new(app, run), &mut canvas.part(pane));
 }
@@ -143,7 +146,7 @@ fn draw_tasks(app: &App, view: RunView<'_>, canvas: &mut Canvas<'_>) {
     canvas.padded(2).spread(0, text::prefixed([name], view.tally()), facts);
 
     let tasks = in_starting_order(view.run);
-    let widest = tasks.iter().map(|task| text::width_of(short_label(&task.label))).max();
+    let widest = tasks.iter().map(|task| text::width_of(&task.label)).max();
     let label_width = widest.unwrap_or(0).min(MAX_LABEL_WIDTH).min(width * 2 / 5);
     let rest = width - 4 - label_width - TIME_WIDTH - 2;
     let bar_width = if rest >= 56 { rest * 2 / 7 } else { 0 };
@@ -164,7 +167,7 @@ fn draw_tasks(app: &App, view: RunView<'_>, canvas: &mut Canvas<'_>) {
             text::pointer(index == selected, screen.is_in_tasks),
             view.glyph(task),
             text::blank(1),
-            Role::of_layer(task.layer).span(short_label(&task.label)),
+            Role::of_layer(task.layer).span(&task.label),
         ];
         let room = rest - bar_width - 2;
         let outcome = match (&task.state, task.receipts.as_slice()) {

@@ -95,8 +95,7 @@ impl<'a> RunView<'a> {
                 Role::Error.span(failure.message.lines().next().unwrap_or_default()).into()
             }
             (TaskState::Skipped { failed }, _) => {
-                let cause =
-                    self.run.tasks.get(*failed).map_or("a task", |task| short_label(&task.label));
+                let cause = self.run.tasks.get(*failed).map_or("a task", |task| &task.label);
                 Role::Faint.span(format!("{cause} failed")).into()
             }
             (TaskState::Cancelled, _) => Role::Faint.span("cancelled").into(),
@@ -105,14 +104,15 @@ impl<'a> RunView<'a> {
 
     /// `✓ silver.orders · orders.sql, cell 2`
     pub fn title(&self, task: &TaskRun) -> Line<'static> {
-        title(self.glyph(task), &task.label, &place(&task.notebook, task.cell))
+        let name = if let [only] = task.receipts.as_slice() { &only.table } else { &task.label };
+        title(self.glyph(task), name, &place(&task.notebook, task.cell))
     }
 
     /// Everything that the task said: receipts, notices, and why it stopped.
     pub fn report(&self, task: &TaskRun, width: i32) -> Vec<Line<'static>> {
         let mut lines = Vec::new();
         for receipt in &task.receipts {
-            lines.extend(status::receipt_in_full(receipt, &task.label, width));
+            lines.extend(status::receipt_in_full(receipt, task.receipts.len() > 1, width));
         }
         lines.extend(task.notices.iter().flat_map(|it| text::paragraphs(it, Role::Muted, width)));
         match (&task.state, task.progress) {
@@ -197,11 +197,6 @@ pub fn title(glyph: Span<'static>, label: &str, place: &str) -> Line<'static> {
 /// `orders.sql, cell 2`
 pub fn place(notebook: &Path, cell: usize) -> String {
     format!("{}.sql, cell {}", short_name(notebook), cell + 1)
-}
-
-/// A table's name without its lakehouse and schema. A cell's title stays whole.
-pub fn short_label(label: &str) -> &str {
-    if label.contains([' ', '/']) { label } else { label.rsplit('.').next().unwrap_or(label) }
 }
 
 /// `+310  ~894`, over all of a finished task's writes.

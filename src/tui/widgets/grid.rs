@@ -139,9 +139,15 @@ impl Grid {
         Some((&self.columns.get(self.column)?.0, value.as_deref()))
     }
 
-    /// The header and at most `height` rows. Two columns at the left are for the pointer.
+    /// The values of the cursor's row that are not NULL, with their columns.
+    pub fn current_row(&self) -> impl Iterator<Item = (&Column, &str)> {
+        let values = self.columns.iter().zip(self.row_at(self.row).into_iter().flatten());
+        values.filter_map(|((column, _), value)| Some((column, value.as_deref()?)))
+    }
+
+    /// The header and at most `height` rows. Two columns at each side are margin.
     pub fn lines(&self, width: i32, height: i32, has_focus: bool) -> Vec<Line<'static>> {
-        let shown = self.shown_columns(width - 2);
+        let shown = self.shown_columns(width - 4);
         let header = |describe: &dyn Fn(&Column) -> Span<'static>| {
             let cells =
                 shown.iter().flat_map(|&(_, it, width)| aligned(describe(it), it, width).spans);
@@ -156,7 +162,7 @@ impl Grid {
         let hides_right = shown.last().is_some_and(|(index, ..)| index + 1 < self.columns.len());
         lines.push(Line::from(vec![
             Role::Muted.span(if hides_left { "← " } else { "  " }),
-            text::repeat("─", if hides_right { width - 4 } else { rule }, Role::Rule),
+            text::repeat("─", if hides_right { width - 6 } else { rule }, Role::Rule),
             Role::Muted.span(if hides_right { " →" } else { "" }),
         ]));
         for index in self.scroll.follow(self.row, self.rows_seen, height) {
@@ -255,7 +261,7 @@ impl Grid {
 /// Fills a pane with the grid and its footer.
 pub fn draw(grid: &Grid, canvas: &mut Canvas<'_>, has_focus: bool) {
     let (width, height) = (canvas.width(), canvas.height());
-    canvas.lines(0, &grid.lines(width - 1, height - HEADER_ROWS - 1, has_focus));
+    canvas.lines(0, &grid.lines(width, height - HEADER_ROWS - 1, has_focus));
     canvas.padded(2).line(height - 1, &grid.footer(has_focus));
 }
 

@@ -107,6 +107,9 @@ pub fn bar(done: u64, total: u64, width: i32, role: Role) -> Vec<Span<'static>> 
 pub fn progress(progress: Progress, bar_width: i32) -> Line<'static> {
     let Progress { stage, unit, done, total } = progress;
     let mut line = Line::from(Role::Muted.span(format!("{stage}  ")));
+    if done == 0 && total.is_none() {
+        return line;
+    }
     let mut amount = output::count(done);
     if let Some(total) = total {
         line.extend(bar(done, total, bar_width, Role::Warning));
@@ -123,10 +126,10 @@ pub fn receipt(receipt: &Receipt) -> Line<'static> {
     parts.flat_map(|part| [text::blank(3), part]).skip(1).collect()
 }
 
-/// A receipt and its notices. Its table is named unless it is `known`, on the same line if that fits.
-pub fn receipt_in_full(written: &Receipt, known: &str, width: i32) -> Vec<Line<'static>> {
+/// A receipt and its notices. If its table is named, that is on the same line where it fits.
+pub fn receipt_in_full(written: &Receipt, names_table: bool, width: i32) -> Vec<Line<'static>> {
     let mut lines = text::wrap(&receipt(written), width);
-    if written.table != known {
+    if names_table {
         let table = Role::Muted.span(&written.table);
         let together = text::prefixed([table.clone(), text::blank(3)], receipt(written));
         match text::width(&together) <= width {

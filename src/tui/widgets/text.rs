@@ -1,6 +1,6 @@
 //! Styled lines, measured in terminal cells: cut, padded, joined and wrapped.
 
-use std::ops::Range;
+use std::{iter, ops::Range};
 
 use ratatui::{
     style::{Style, Stylize},
@@ -122,6 +122,13 @@ pub fn shortened(mut lines: Vec<Line<'static>>, height: i32) -> Vec<Line<'static
         lines.push(Role::Faint.span(format!("… and {hidden} more")).into());
     }
     lines
+}
+
+/// A name in a margin of `name_width`, and beside it a value wrapped to the rest of `limit`.
+pub fn labelled(name: &str, name_width: i32, value: &Line<'_>, limit: i32) -> Vec<Line<'static>> {
+    let rows =
+        wrap(value, limit - name_width).into_iter().zip([name].into_iter().chain(iter::repeat("")));
+    rows.map(|(row, name)| prefixed(pad(Role::Faint.span(name), name_width).spans, row)).collect()
 }
 
 /// Text that may have line breaks, wrapped.

@@ -1,6 +1,6 @@
 //! The lines of a diagram: right angles, a track for each, and junctions only where lines join.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::canvas::Canvas;
 use crate::tui::theme::Role;
@@ -90,9 +90,29 @@ fn symbol(directions: u8) -> &'static str {
     SYMBOLS.get(usize::from(directions)).copied().unwrap_or(" ")
 }
 
-/// Gives each net a track, counted from the left, so that few wires cross. Nets share a track only
-/// if they share no row.
+/// Gives each net a track, counted from the left, so that few wires cross.
 pub fn assign_tracks(nets: &[Net]) -> Vec<i32> {
+    // Nets that start from the very same rows are one: each of those rows leads to each of theirs.
+    let mut merged: Vec<Net> = Vec::new();
+    let mut places = Vec::new();
+    for net in nets {
+        let is_twin = |other: &Net| {
+            !net.left.is_empty()
+                && other.left.iter().collect::<BTreeSet<_>>() == net.left.iter().collect()
+        };
+        let place = merged.iter().position(is_twin).unwrap_or(merged.len());
+        match merged.get_mut(place) {
+            Some(twin) => twin.right.extend(&net.right),
+            None => merged.push(net.clone()),
+        }
+        places.push(place);
+    }
+    let tracks = order_tracks(&merged);
+    places.iter().map(|place| tracks.get(place).copied().unwrap_or(0)).collect()
+}
+
+/// The track of each net that bends, by its index. Nets share a track only if they share no row.
+fn order_tracks(nets: &[Net]) -> HashMap<usize, i32> {
     let advantage =
         |first: &Net, second: &Net| second.cost_before(first) - first.cost_before(second);
     let bent = || nets.iter().enumerate().filter(|(_, net)| net.top() < net.bottom());
@@ -108,9 +128,7 @@ pub fn assign_tracks(nets: &[Net]) -> Vec<i32> {
         let beside = placed.iter().filter(|(_, other, _)| other.shares_a_row_with(net));
         placed.push((index, net, beside.map(|(.., track)| track + 1).max().unwrap_or(0)));
     }
-    let tracks: HashMap<_, _> =
-        placed.into_iter().map(|(index, _, track)| (index, track)).collect();
-    (0..nets.len()).map(|index| tracks.get(&index).copied().unwrap_or(0)).collect()
+    placed.into_iter().map(|(index, _, track)| (index, track)).collect()
 }
 
 impl Net {

@@ -7,7 +7,7 @@ use ratatui::{
 
 use crate::{
     executor::{TaskRun, TaskState},
-    flow::Task,
+    flow::{Task, TaskKind},
     tui::{
         app::App,
         screens::task::{self, RunView},
@@ -52,7 +52,7 @@ impl<'a> TaskView<'a> {
     }
 
     pub fn summary(&self, width: i32) -> Line<'static> {
-        let mut before = self.task.after.iter().filter_map(|index| Self::new(self.app, *index));
+        let mut before = self.task.inputs.iter().filter_map(|index| Self::new(self.app, *index));
         let is_waiting = self.state() == Some(&TaskState::Waiting);
         let awaited = before.rfind(|it| is_waiting && it.state() != Some(&TaskState::Done));
         match (self.outcome, &self.task.problem, awaited) {
@@ -102,8 +102,8 @@ impl<'a> TaskView<'a> {
 pub fn describe(app: &App, index: usize, width: i32) -> Vec<Line<'static>> {
     let Some(view) = TaskView::new(app, index) else { return Vec::new() };
     let task = view.task;
-    let mut lines =
-        vec![task::title(view.glyph(), &task.label, &task::place(&task.notebook, task.cell))];
+    let name = if let [only] = task.writes.as_slice() { only } else { &task.label };
+    let mut lines = vec![task::title(view.glyph(), name, &task::place(&task.notebook, task.cell))];
     match (&task.problem, view.outcome) {
         (Some(problem), _) => lines.extend(text::paragraphs(&problem.message, Role::Error, width)),
         (_, Some((run, outcome))) if outcome.state != TaskState::Waiting => {
@@ -113,34 +113,35 @@ pub fn describe(app: &App, index: usize, width: i32) -> Vec<Line<'static>> {
     }
     lines.extend(view.quote(width));
     lines.push(Line::default());
-    let readers =
-        app.flow.tasks().iter().zip(&app.flow.labels).filter(|(it, _)| it.inputs.contains(&index));
-    let others = |names: &[String]| {
-        names.iter().filter(|it| **it != task.label).cloned().collect::<Vec<_>>()
-    };
-    let facts = [
-        ("reads", others(&task.reads)),
-        ("writes", others(&task.writes)),
-        (
-            if view.has_failed() { "blocks" } else { "feeds" },
-            readers.map(|(_, it)| it.clone()).collect(),
-        ),
+    let readers = app.flow.tasks().iter().filter(|other| other.inputs.contains(&index));
+    let readers = readers.map(|other| Role::of_layer(other.layer).span(&other.label));
+    let facts: [(_, Vec<_>); 3] = [
+        ("reads", task.reads.iter().map(|it| tinted(app, it)).collect()),
+        ("writes", task.writes.iter().filter(|it| *it != name).map(|it| tinted(app, it)).collect()),
+        (if view.has_failed() { "blocks" } else { "feeds" }, readers.collect()),
     ];
-    for (name, values) in facts.into_iter().filter(|(_, values)| !values.is_empty()) {
-        let rows = text::paragraphs(&values.join(", "), Role::Muted, width - FACT_NAME_WIDTH);
-        for (row, name) in rows.into_iter().zip([name].into_iter().chain(std::iter::repeat(""))) {
-            lines.push(text::prefixed(
-                text::pad(Role::Faint.span(name), FACT_NAME_WIDTH).spans,
-                row,
-            ));
-        }
+    for (fact, names) in facts.into_iter().filter(|(_, names)| !names.is_empty()) {
+        let names = names.into_iter().flat_map(|name| [Role::Faint.span(", "), name]).skip(1);
+        lines.extend(text::labelled(fact, FACT_NAME_WIDTH, &names.collect(), width));
     }
     lines
 }
 
-/// When each task ran. It follows the selected task, or during a run the last one to start.
+/// What a task makes goes by the name and colour of its node. Anything else keeps its full name.
+fn tinted(app: &App, name: &str) -> Span<'static> {
+    let mut tasks = app.flow.tasks().iter().zip(&app.flow.labels);
+    match tasks.find(|(task, _)| task.kind == TaskKind::Load && task.writes == [name]) {
+        Some((task, label)) => Role::of_layer(task.layer).span(label),
+        None => Role::Muted.span(name),
+    }
+}
+
+/// When each task ran, setup aside. It follows the selected task, or during a run the last one to start.
 pub fn draw_timeline(app: &App, run: RunView<'_>, canvas: &mut Canvas<'_>) {
     let tasks = (0..app.flow.tasks().len()).filter_map(|index| TaskView::new(app, index));
+    let tasks = tasks.filter(|it| {
+        it.task.kind != TaskKind::Setup || it.has_failed() || Some(it.index) == app.flow.selected
+    });
     let mut tasks: Vec<_> = tasks.filter_map(|view| Some((view.outcome?.1, view))).collect();
     tasks.sort_by_key(|(outcome, _)| (outcome.started_after.is_none(), outcome.started_after));
     let widest = tasks.iter().map(|(_, view)| text::width_of(view.label())).max().unwrap_or(0);

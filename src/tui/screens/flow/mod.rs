@@ -14,11 +14,10 @@ use super::{
         save::{self, AfterSaving},
     },
     tables,
-    task::short_label,
 };
 use crate::{
     executor::{Ending, EventKind, Job, Output, TaskState},
-    flow::{Flow, Task, TaskKind},
+    flow::{Flow, Task},
     tui::{
         Screen,
         app::{
@@ -158,17 +157,14 @@ fn select_first_failure(app: &mut App) {
     app.flow.selected = app.flow.tasks().iter().position(has_failed).or(app.flow.selected);
 }
 
-/// A table's bare name, unless another table in its lane has that name too.
+/// The task's own label, or its table's full name if another table in its lane has that label too.
 fn label(task: &Task, tasks: &[Task]) -> String {
-    let short = short_label(&task.label);
-    let mut others =
-        tasks.iter().filter(|other| other.layer == task.layer && other.label != task.label);
-    let is_ambiguous =
-        others.any(|other| other.label.ends_with(short) && short_label(&other.label) == short);
-    match task.kind {
-        TaskKind::Load if is_ambiguous => task.label.clone(),
-        TaskKind::Setup | TaskKind::Maintenance if !task.title.is_empty() => task.title.clone(),
-        _ => short.to_owned(),
+    let is_namesake = |other: &Task| {
+        (other.layer, &other.label) == (task.layer, &task.label) && other.writes != task.writes
+    };
+    match task.writes.as_slice() {
+        [table] if tasks.iter().any(is_namesake) => table.clone(),
+        _ => task.label.clone(),
     }
 }
 

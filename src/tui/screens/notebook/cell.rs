@@ -177,9 +177,10 @@ impl CellView<'_> {
         let mut results = 0..;
         for output in &self.cell.outputs {
             match output {
-                CellOutput::Receipt(it) => {
-                    add_remark(block, status::receipt_in_full(it, "", width))
-                }
+                CellOutput::Receipt(it) => add_remark(
+                    block,
+                    status::receipt_in_full(it, self.cell.outputs.len() > 1, width),
+                ),
                 CellOutput::Notice(it) => {
                     add_remark(block, text::paragraphs(it, Role::Muted, width))
                 }

@@ -16,6 +16,7 @@ use crate::{
 
 /// A lower pane has no blank lines to spare.
 const ROOMY_HEIGHT: i32 = 28;
+const FIELD_NAME_WIDTH: i32 = 22;
 const MAX_PROPERTIES: usize = 8;
 
 pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
@@ -101,7 +102,16 @@ fn draw_table(app: &App, entry: &TableEntry, canvas: &mut Canvas<'_>) {
     let Some(rows) = screen.grid.or_explain(&mut body, &entry.name.table, app.busy_for()) else {
         return;
     };
-    grid::draw(rows, &mut body, screen.is_in_sheet);
+    let mut list = body.whole();
+    if screen.sheet == Sheet::History && is_roomy && !app.is_zoomed {
+        let below;
+        (list, below) = body.split_rows(body.height() * 11 / 20);
+        let fields = rows.current_row().flat_map(|(column, value)| {
+            text::labelled(&column.name, FIELD_NAME_WIDTH, &Role::Muted.span(value).into(), width)
+        });
+        body.part(below).padded(2).lines(0, &text::shortened(fields.collect(), below.height));
+    }
+    grid::draw(rows, &mut body.part(list), screen.is_in_sheet);
     if rows.is_empty() {
         status::empty(
             &mut body.below(3),
