@@ -18,7 +18,7 @@ fn an_empty_workspace_takes_a_query_at_once() {
         see 42 │ ┃ └ 1 row
         press ctrl+s
         type ../out⏎
-        see No part of it may start with a dot
+        see Give a name such as sales
         press ctrl+u
         type first
         press enter
@@ -95,7 +95,7 @@ fn a_huge_result_shows_its_first_page_and_scrolls() {
     check(
         &[("notebooks/a.sql", "SELECT a.id FROM range(857) a, range(857) b, range(857) c")],
         "press ctrl+r
-        see 500 rows · more rows below
+        see 8 of 500 rows · more rows below
         press o z G G G
         see row 1,500 of 2,000 · more rows below
         press g

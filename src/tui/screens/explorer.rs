@@ -131,7 +131,14 @@ impl Explorer {
         // The headings above the first item come into view with it.
         let first = rows.iter().position(|row| row.item.is_some());
         let followed = selected.filter(|_| selected != first).unwrap_or(0);
-        let window = self.scroll.follow(followed, rows.len(), canvas.height());
+        // The last row in view says how many are hidden, so the selection stays above it.
+        self.scroll.follow(followed + 1, rows.len(), canvas.height());
+        let mut window = self.scroll.follow(followed, rows.len(), canvas.height());
+        if window.end < rows.len() && window.len() > 1 {
+            window.end -= 1;
+            let hidden = rows.iter().skip(window.end).filter(|row| row.item.is_some()).count();
+            canvas.line(canvas.height() - 1, &Role::Faint.span(format!(" ↓ {hidden} more")).into());
+        }
         for ((y, index), row) in (0..).zip(window.clone()).zip(rows.get(window).unwrap_or_default())
         {
             let label = text::prefixed([text::blank(1)], row.label.clone());

@@ -20,8 +20,9 @@ use crate::{
 
 /// Names, types and a rule.
 const HEADER_ROWS: i32 = 3;
-/// A column is wider than this only when there is room to spare.
-const USUAL_MAX_WIDTH: i32 = 36;
+const TEXT_WIDTH: i32 = 36;
+/// Surrogate keys are often hashes, and their first digits tell them apart.
+const HASH_WIDTH: i32 = 11;
 /// No more of a value is measured or drawn. The inspector has all of it.
 const MAX_CHARS: usize = 400;
 const MAX_TYPE_WIDTH: i32 = 14;
@@ -38,7 +39,7 @@ pub struct Grid {
     /// Why no more rows will come.
     pub failure: Option<String>,
     read: Vec<(String, u64)>,
-    columns: Vec<(Column, i32)>,
+    columns: Vec<Measured>,
     pages: BTreeMap<usize, Vec<Row>>,
     rows_seen: usize,
     is_complete: bool,
@@ -46,6 +47,15 @@ pub struct Grid {
     column: usize,
     scroll: Scroll,
     first_column: Cell<usize>,
+}
+
+#[derive(Debug)]
+struct Measured {
+    column: Column,
+    /// What its header and values need.
+    width: i32,
+    /// What it gets unless there is room to spare.
+    limit: i32,
 }
 
 impl Grid {
@@ -73,9 +83,13 @@ impl Grid {
     fn new(columns: Vec<Column>, sample: &[Row]) -> Self {
         let measured = columns.into_iter().enumerate().map(|(index, column)| {
             let type_width = text::width_of(&short_type(&column.type_name)).min(MAX_TYPE_WIDTH);
-            let width =
-                text::width_of(&column.name).max(type_width).max(widest(sample, index, &column));
-            (column, width)
+            let header = text::width_of(&column.name).max(type_width);
+            let limit = match column.is_numeric {
+                true => i32::MAX,
+                false if holds_hashes(sample, index) => HASH_WIDTH.max(header),
+                false => TEXT_WIDTH,
+            };
+            Measured { width: header.max(widest(sample, index, &column)), limit, column }
         });
         Self {
             result: None,
@@ -94,7 +108,7 @@ impl Grid {
 
     pub fn add_page(&mut self, page: Page) {
         // Widths hold steady, except that a number is never cut.
-        for (index, (column, width)) in self.columns.iter_mut().enumerate() {
+        for (index, Measured { column, width, .. }) in self.columns.iter_mut().enumerate() {
             if column.is_numeric {
                 *width = widest(&page.rows, index, column).max(*width);
             }
@@ -136,13 +150,13 @@ impl Grid {
     /// The column and the value under the cursor.
     pub fn current(&self) -> Option<(&Column, Option<&str>)> {
         let value = self.row_at(self.row)?.get(self.column)?;
-        Some((&self.columns.get(self.column)?.0, value.as_deref()))
+        Some((&self.columns.get(self.column)?.column, value.as_deref()))
     }
 
     /// The values of the cursor's row that are not NULL, with their columns.
     pub fn current_row(&self) -> impl Iterator<Item = (&Column, &str)> {
         let values = self.columns.iter().zip(self.row_at(self.row).into_iter().flatten());
-        values.filter_map(|((column, _), value)| Some((column, value.as_deref()?)))
+        values.filter_map(|(it, value)| Some((&it.column, value.as_deref()?)))
     }
 
     /// The header and at most `height` rows. Two columns at each side are margin.
@@ -154,7 +168,7 @@ impl Grid {
             text::prefixed([text::blank(1)], cells.collect())
         };
         let mut lines = vec![header(&|column| Role::Text.span(&column.name).bold())];
-        if self.columns.iter().any(|(column, _)| !column.type_name.is_empty()) {
+        if self.columns.iter().any(|it| !it.column.type_name.is_empty()) {
             lines.push(header(&|column| Role::Faint.span(short_type(&column.type_name))));
         }
         let rule = shown.iter().map(|(.., width)| width + SPACING).sum::<i32>() - SPACING;
@@ -185,13 +199,15 @@ impl Grid {
         lines
     }
 
-    /// `row 2 of 4 · read silver.orders v42`
+    /// `row 2 of 4 · read silver.orders v42`, for the rows that [`Self::lines`] last gave.
     pub fn footer(&self, has_focus: bool) -> Line<'static> {
         let seen = self.rows_seen as u64;
+        let shown = self.scroll.height() as u64;
         let size = match has_focus && seen > 0 {
             true => {
                 format!("row {} of {}", output::count(self.row as u64 + 1), output::count(seen))
             }
+            false if shown < seen => format!("{shown} of {}", text::counted(seen, "row")),
             false => text::counted(seen, "row"),
         };
         let mut parts = vec![Role::Muted.span(size)];
@@ -223,9 +239,7 @@ impl Grid {
 
     /// The columns that fit in `room`, the cursor's among them, each with its index and width.
     fn shown_columns(&self, room: i32) -> Vec<(usize, &Column, i32)> {
-        let usual = |(column, width): &(Column, i32)| {
-            if column.is_numeric { *width } else { (*width).min(USUAL_MAX_WIDTH) }
-        };
+        let usual = |it: &Measured| it.width.min(it.limit);
         let mut spare =
             (room - self.columns.iter().map(|it| usual(it) + SPACING).sum::<i32>()).max(0);
         let mut first = self.first_column.get().min(self.column);
@@ -245,13 +259,13 @@ impl Grid {
         let mut shown = Vec::new();
         let mut left = room;
         for (index, measured) in self.columns.iter().enumerate().skip(first) {
-            let extra = (measured.1 - usual(measured)).min(spare);
+            let extra = (measured.width - usual(measured)).min(spare);
             let width = usual(measured) + extra;
-            let may_be_cut = index == first || (!measured.0.is_numeric && left >= 8);
+            let may_be_cut = index == first || (!measured.column.is_numeric && left >= 8);
             if width > left && !may_be_cut {
                 break;
             }
-            shown.push((index, &measured.0, width.min(left)));
+            shown.push((index, &measured.column, width.min(left)));
             (left, spare) = (left - width - SPACING, spare - extra);
         }
         shown
@@ -277,6 +291,11 @@ fn aligned(value: Span<'static>, column: &Column, width: i32) -> Line<'static> {
     };
     cell.push_span(text::blank(SPACING - 1));
     text::prefixed([text::blank(1)], cell)
+}
+
+fn holds_hashes(rows: &[Row], index: usize) -> bool {
+    let mut values = rows.iter().filter_map(|row| row.get(index)?.as_ref());
+    values.all(|value| value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 fn widest(rows: &[Row], index: usize, column: &Column) -> i32 {

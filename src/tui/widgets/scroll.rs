@@ -79,6 +79,10 @@ impl Scroll {
         self.top.set(self.step(motion, self.top.get(), usize::MAX));
     }
 
+    pub fn height(&self) -> usize {
+        self.height.get()
+    }
+
     pub fn window(&self, length: usize, height: i32) -> Range<usize> {
         let height = height.max(0) as usize;
         let top = self.top.get().min(length.saturating_sub(height));

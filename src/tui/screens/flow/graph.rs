@@ -97,7 +97,7 @@ impl<'a> Graph<'a> {
         match width - graph.width() {
             spare @ 0.. => {
                 let gaps = (layout.columns.len() as i32 - 1).max(1);
-                graph.shape.extra_gap = ((spare - 2).max(0) / gaps).min(MAX_EXTRA_GAP);
+                graph.shape.extra_gap = ((spare - 4).max(0) / gaps).min(MAX_EXTRA_GAP);
             }
             // It pans anyway, so the labels may as well be whole.
             _ => graph.shape = Shape { lifts_prefixes: false, max_label: MAX_LABEL, ..graph.shape },

@@ -40,13 +40,13 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
         i32::from(!app.flow.layout.chores.is_empty()) * if height >= ROOMY_HEIGHT { 2 } else { 1 };
     let min_detail = if app.is_zoomed { 0 } else { (height / 5).clamp(5, 9) + 1 };
     let room = height - top - chores_height;
-    let graph = Graph::fit(app, width - 2, room - min_detail);
+    let graph = Graph::fit(app, width, room - min_detail);
     let detail_height = if app.is_zoomed {
         0
     } else {
         (room - graph.height() - 1).min(MAX_DETAIL_HEIGHT).max(min_detail)
     };
-    graph.draw(&mut canvas.part(Area::new(1, top, width - 2, room - detail_height)));
+    graph.draw(&mut canvas.part(Area::new(0, top, width, room - detail_height)));
     draw_chores(app, &mut canvas.part(Area::new(1, height - detail_height - 1, width - 2, 1)));
     if app.is_zoomed {
         return;

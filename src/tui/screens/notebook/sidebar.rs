@@ -19,6 +19,7 @@ use crate::{
 
 /// The columns show only if the tree keeps this many rows.
 const MIN_TREE_HEIGHT: i32 = 10;
+const MIN_DETAILS_HEIGHT: i32 = 9;
 
 pub fn enter(app: &mut App) {
     let current = app.notebook.current().map(|document| Item::Notebook(document.path.clone()));
@@ -58,7 +59,7 @@ pub(super) fn draw(app: &App, canvas: &mut Canvas<'_>) {
     let details =
         table_in_hand(app).map_or_else(Vec::new, |it| describe(app, it, canvas.width() - 2));
     let height = canvas.height();
-    let tree_height = (rows.len() as i32 + 1).min(height * 3 / 4).max(height / 2);
+    let tree_height = (rows.len() as i32).min(height - MIN_DETAILS_HEIGHT).max(height / 2);
     let mut tree = canvas.whole();
     if !details.is_empty() && tree_height >= MIN_TREE_HEIGHT {
         let below;
