@@ -38,7 +38,8 @@ impl Planner<'_> {
                 .is_some() =>
             {
                 Err(PlanError::new(format!(
-                    "An expression may chain at most {LONGEST_CHAIN} arithmetic operators. Group them in brackets."
+                    "An expression may chain at most {LONGEST_CHAIN} arithmetic operators. Group \
+                     them in brackets."
                 )))
             }
             _ => binary(self.expression(left, scope)?, op, self.expression(right, scope)?),

@@ -51,7 +51,7 @@ impl Planner<'_> {
         let mut clauses = Clauses { outputs, ..Clauses::default() };
         let grouping =
             Grouping::by(clauses.outputs.iter().map(|key| key.value.expr.clone()).collect());
-        // If all results are of these types, Spark gives NULL for a value without rows, even as a count.
+        // With results of only these types, Spark gives NULL for no rows, even as a count.
         let leaves_gaps = measures
             .iter()
             .all(|measure| is_number(&measure.ty) || measure.ty == DataType::Boolean);

@@ -221,7 +221,8 @@ pub fn check_size(value: Typed) -> Result<Typed> {
     let mut nodes = 0..MOST_NODES;
     if value.expr.exists(|_| Ok(nodes.next().is_none()))? {
         return Err(PlanError::new(format!(
-            "The expression expands to more than {MOST_NODES} terms. Compute parts of it in a subquery."
+            "The expression expands to more than {MOST_NODES} terms. Compute parts of it in a \
+             subquery."
         )));
     }
     Ok(value)

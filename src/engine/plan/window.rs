@@ -48,15 +48,17 @@ impl Planner<'_> {
             ast::WindowFrameUnits::Range => WindowFrameUnits::Range,
             ast::WindowFrameUnits::Groups => return Err(PlanError::unsupported("A GROUPS frame")),
         };
-        let distance = |distance: &Option<Box<ast::Expr>>| {
-            match distance {
+        let distance = |distance: &Option<Box<ast::Expr>>| match distance {
             None => Ok(ScalarValue::UInt64(None)),
-            Some(rows) if units == WindowFrameUnits::Rows => Ok((self.count(rows, "ROWS")? as u64).into()),
-            Some(range) => range_distance(&self.expression(range, Scope::default())?, keys).ok_or_else(|| {
-                PlanError::new("RANGE needs one ORDER BY key, and a constant distance that suits its type.")
-                    .at(range.span())
-            }),
-        }
+            Some(rows) if units == WindowFrameUnits::Rows => {
+                Ok((self.count(rows, "ROWS")? as u64).into())
+            }
+            Some(range) => {
+                let message =
+                    "RANGE needs one ORDER BY key, and a constant distance that suits it.";
+                let distance = range_distance(&self.expression(range, Scope::default())?, keys);
+                distance.ok_or_else(|| PlanError::new(message).at(range.span()))
+            }
         };
         let bound = |bound: &ast::WindowFrameBound| -> Result<_> {
             Ok(match bound {

@@ -124,6 +124,7 @@ pub fn is_kernel(function: &ScalarUDF) -> bool {
     function.inner().downcast_ref::<Function>().is_some()
 }
 
+/// See [`Kernel::needing_guard`].
 pub fn needs_guard(function: &ScalarUDF) -> bool {
     function.inner().downcast_ref::<Function>().is_some_and(|function| function.needs_guard)
 }

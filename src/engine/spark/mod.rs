@@ -41,6 +41,8 @@ pub fn session_state(
 ) -> Result<SessionState, DataFusionError> {
     let options = config.options_mut();
     options.set("datafusion.execution.time_zone", data_type::UTC)?;
+    // DataFusion's logical and physical plans disagree on whether `x IS TRUE` can be NULL.
+    options.set("datafusion.execution.skip_physical_aggregate_schema_check", "true")?;
     // deltalake's scan can't take a hash join's keys as an IN list on a partition column.
     options.set("datafusion.optimizer.hash_join_inlist_pushdown_max_size", "0")?;
     Ok(SessionStateBuilder::new()

@@ -66,8 +66,32 @@ pub fn in_list(value: Typed, list: Vec<Typed>) -> Result<Typed> {
         let zero = || Typed::literal(0.0_f32).arrow_cast(&ty).expr;
         Ok(if ty.is_floating() { value.expr + zero() } else { value.expr })
     };
-    let list = list.into_iter().map(member).collect::<Result<_>>()?;
-    Ok(Typed::boolean(member(value)?.in_list(list, false)))
+    // The optimizer combines lists as sets of terms, which is right only for non-NULL constants.
+    let (constants, others): (Vec<_>, Vec<_>) = list
+        .into_iter()
+        .partition(|item| item.constant().is_some_and(|constant| !constant.is_null()));
+    let value = member(value)?;
+    let constants = constants.into_iter().map(member).collect::<Result<Vec<_>>>()?;
+    let listed = (!constants.is_empty()).then(|| Ok(value.clone().in_list(constants, false)));
+    let others = others.into_iter().map(|item| Ok(value.clone().eq(member(item)?)));
+    let tests = listed.into_iter().chain(others).collect::<Result<_>>()?;
+    Ok(Typed::boolean(balanced(tests, &|left, right| Ok(left.or(right)))?.unwrap_or(lit(false))))
+}
+
+/// The value that `test` looks for in a list, if it is IN or NOT IN.
+fn listed_value(test: &Expr) -> Option<&Expr> {
+    match test {
+        Expr::InList(list) => Some(&list.expr),
+        Expr::Not(inner) => listed_value(inner),
+        // A constant such as `1 = 0` will be folded away.
+        Expr::BinaryExpr(BinaryExpr { left, right, .. }) if !left.any_column_refs() => {
+            listed_value(right)
+        }
+        Expr::BinaryExpr(BinaryExpr { left, right, .. }) if !right.any_column_refs() => {
+            listed_value(left)
+        }
+        _ => None,
+    }
 }
 
 /// `LIKE` and `ILIKE`.
@@ -138,7 +162,12 @@ pub fn not(mut test: Expr) -> Expr {
 pub fn connect(operands: &[Expr], operator: Operator) -> Result<Expr> {
     let is_open = if operator == Operator::And { Expr::is_not_false } else { Expr::is_not_true };
     let guarded = operands.iter().enumerate().map(|(index, operand)| {
-        guard(operand.clone(), operands.get(..index).unwrap_or_default(), is_open)
+        let (earlier, listed) = (operands.get(..index).unwrap_or_default(), listed_value(operand));
+        let guarded = guard(operand.clone(), earlier, is_open)?;
+        // The optimizer would fold two lists for one value into true or false, even for a NULL.
+        let is_second_list =
+            listed.is_some() && earlier.iter().any(|test| listed_value(test) == listed);
+        Ok(if is_second_list { Typed::boolean(guarded).nullable().expr } else { guarded })
     });
     let joined = balanced(guarded.collect::<Result<_>>()?, &|left, right| {
         Ok(binary_expr(left, operator, right))

@@ -73,7 +73,7 @@ impl Typed {
         Self { expr: cast(self.expr, to.clone()), ty: to.clone() }
     }
 
-    /// The same value, in a column that DataFusion allows to be NULL.
+    /// The same value, which DataFusion then allows to be NULL and knows nothing else about.
     pub fn nullable(self) -> Self {
         let ty = self.ty.clone();
         Kernel::new("nullable", vec![self], ty).columns(|operands, _| {

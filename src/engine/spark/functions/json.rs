@@ -116,7 +116,11 @@ impl Writer {
     /// Escapes as Spark does, with capitals in `\u001F`, since people hash this text.
     fn write_text(&mut self, text: &str) {
         self.json.push('"');
-        for character in text.chars() {
+        let needs_escape = |byte| matches!(byte, b'"' | b'\\' | ..b' ');
+        let (plain, rest) =
+            text.split_at(text.bytes().position(needs_escape).unwrap_or(text.len()));
+        self.json.push_str(plain);
+        for character in rest.chars() {
             match character {
                 '"' | '\\' => self.json.extend(['\\', character]),
                 '\n' => self.json.push_str("\\n"),

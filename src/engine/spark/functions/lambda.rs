@@ -95,6 +95,7 @@ fn transform(array: Typed, variables: &[Column; 2], body: Typed) -> Result<Typed
         ))
     });
     let (numbered, result) = (numbered?.data, body.ty);
+    // A kernel takes arguments of any type, so theirs needn't be known.
     let captured =
         inputs.into_iter().skip(variables.len()).map(|expr| Typed { expr, ty: DataType::Null });
     let args = [array].into_iter().chain(captured).collect();
