@@ -1,4 +1,5 @@
-//! The tables that the screens know of. Their names come at once, and their details follow.
+//! The tables that the screens know of. Their names come at once, and their details as they near the
+//! screen, so that a workspace of thousands costs no more than one of a few.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -17,7 +18,7 @@ use crate::{
 pub struct Catalog {
     pub listing: Loadable<Vec<TableEntry>>,
     tables: HashMap<TableName, Known>,
-    /// To be opened after the next listing. What is known of them shows until then.
+    /// To be opened again if the next listing still has them. What is known shows until then.
     stale: HashSet<TableName>,
 }
 
@@ -25,6 +26,7 @@ pub struct Catalog {
 struct Known {
     details: Loadable<Arc<TableDetails>>,
     times_opened: u64,
+    is_requested: bool,
 }
 
 impl Catalog {
@@ -68,27 +70,33 @@ impl Catalog {
         self.refresh(jobs);
     }
 
-    /// Lists the tables, and then opens the new and the stale ones.
     pub fn refresh(&mut self, jobs: &mut Jobs) {
         jobs.replace(Purpose::ListTables, Job::ListTables);
     }
 
-    pub(super) fn receive(&mut self, purpose: Purpose, event: EventKind, jobs: &mut Jobs) {
+    /// Opens those of the tables that are new or stale.
+    pub(super) fn open(&mut self, mut names: Vec<TableName>, jobs: &mut Jobs) {
+        names.retain(|name| {
+            self.tables
+                .get_mut(name)
+                .is_some_and(|it| !std::mem::replace(&mut it.is_requested, true))
+        });
+        if !names.is_empty() {
+            jobs.submit(Purpose::OpenTables, Job::OpenTables(names));
+        }
+    }
+
+    pub(super) fn receive(&mut self, purpose: Purpose, event: EventKind) {
         match event {
             EventKind::TablesListed(entries) => {
                 let mut before = std::mem::take(&mut self.tables);
-                let mut wanted = Vec::new();
+
                 for TableEntry { name, .. } in &entries {
-                    let known = before.remove(name);
-                    if self.stale.remove(name) || known.is_none() {
-                        wanted.push(name.clone());
-                    }
-                    self.tables.insert(name.clone(), known.unwrap_or_default());
+                    let mut known = before.remove(name).unwrap_or_default();
+                    known.is_requested &= !self.stale.remove(name);
+                    self.tables.insert(name.clone(), known);
                 }
                 self.listing = Loadable::Ready(entries);
-                if !wanted.is_empty() {
-                    jobs.submit(Purpose::OpenTables, Job::OpenTables(wanted));
-                }
             }
             EventKind::TableOpened { name, details } => {
                 if let Some(known) = self.tables.get_mut(&name) {
@@ -100,7 +108,11 @@ impl Catalog {
             EventKind::Ended { ending: Ending::Failed(failure), .. } => match purpose {
                 Purpose::ListTables => self.listing = Loadable::Failed(failure.message),
                 _ => {
-                    for known in self.tables.values_mut().filter(|known| known.times_opened == 0) {
+                    for known in self
+                        .tables
+                        .values_mut()
+                        .filter(|it| it.is_requested && it.times_opened == 0)
+                    {
                         known.details = Loadable::Failed(failure.message.clone());
                     }
                 }

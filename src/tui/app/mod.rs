@@ -125,9 +125,15 @@ impl App {
             Message::Signal(signal) => self.jobs.exit(Exit::Signal(signal)),
             Message::Tick => {}
         }
-        if self.screen == Screen::Tables {
-            self.tables.load(&self.catalog, &mut self.jobs);
-        }
+        let in_view = match self.screen {
+            Screen::Notebook => notebook::sidebar::tables_in_view(self),
+            Screen::Tables => {
+                self.tables.load(&self.catalog, &mut self.jobs);
+                self.tables.tables_in_view(&self.catalog)
+            }
+            Screen::Flow | Screen::Model | Screen::Runs => Vec::new(),
+        };
+        self.catalog.open(in_view, &mut self.jobs);
         self.jobs.take_effects()
     }
 
@@ -199,9 +205,7 @@ impl App {
             }
             Purpose::Save(session) => notebook::save::receive(self, session, kind),
             Purpose::FetchPage(result, _) => self.receive_page(result, kind),
-            Purpose::ListTables | Purpose::OpenTables => {
-                self.catalog.receive(purpose, kind, &mut self.jobs);
-            }
+            Purpose::ListTables | Purpose::OpenTables => self.catalog.receive(purpose, kind),
             Purpose::LoadSheet => tables::receive(self, kind),
             Purpose::PlanFlow | Purpose::RunFlow | Purpose::Deliver => {
                 flow::receive(self, purpose, kind);

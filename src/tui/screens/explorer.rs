@@ -23,6 +23,9 @@ use crate::{
     },
 };
 
+/// More tables than a screen has rows.
+const NEARBY: usize = 100;
+
 #[derive(Debug, Default)]
 pub struct Explorer {
     /// Held by identity, so that it stays put when tables come and go.
@@ -90,6 +93,23 @@ impl Explorer {
             (Motion::Right, Some(Item::Layer(layer))) => _ = self.folded.remove(layer),
             _ => {}
         }
+    }
+
+    /// The tables around the selection, from it downwards and then upwards.
+    pub fn nearby_tables(&self, catalog: &Catalog) -> Vec<TableName> {
+        let place = |layer: Option<Layer>| (layer.is_none(), layer);
+        let layered = catalog.entries().iter().map(|entry| (catalog.layer(entry), &entry.name));
+        let mut tables: Vec<_> =
+            layered.filter(|(layer, _)| !self.folded.contains(layer)).collect();
+        tables.sort_by_key(|(layer, _)| place(*layer));
+        let here = tables.iter().position(|(layer, name)| match &self.selected {
+            Some(Item::Table(selected)) => selected == *name,
+            Some(Item::Layer(selected)) => place(*layer) >= place(*selected),
+            Some(Item::Notebook(_)) | None => true,
+        });
+        let (above, below) = tables.split_at(here.unwrap_or(tables.len()));
+        let nearby = below.iter().take(NEARBY).chain(above.iter().rev().take(NEARBY));
+        nearby.map(|(_, name)| (*name).clone()).collect()
     }
 
     pub fn table_rows(&self, catalog: &Catalog) -> Vec<Row> {

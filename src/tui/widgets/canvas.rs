@@ -42,6 +42,10 @@ impl<'a> Canvas<'a> {
         self.area.height
     }
 
+    pub fn is_visible(&self) -> bool {
+        self.clip.width > 0 && self.clip.height > 0
+    }
+
     pub fn whole(&self) -> Area {
         Area::new(0, 0, self.area.width, self.area.height)
     }

@@ -16,7 +16,7 @@ use crate::{
         widgets::{
             canvas::{Area, Canvas},
             text,
-            wires::{self, Net, Pen, Wires},
+            wires::{Pen, Wires},
         },
     },
 };
@@ -36,8 +36,6 @@ const MAX_EXTRA_GAP: i32 = 12;
 pub struct Graph<'a> {
     app: &'a App,
     layout: &'a Layout,
-    /// For each column, the track of each slot's edges in the gap before it.
-    tracks: Vec<Vec<i32>>,
     /// For each column, the start that all its labels share, such as `hist_`.
     prefixes: Vec<&'a str>,
     shape: Shape,
@@ -57,13 +55,6 @@ struct Shape {
 impl<'a> Graph<'a> {
     pub fn fit(app: &'a App, width: i32, height: i32) -> Self {
         let layout = &app.flow.layout;
-        let net = |slot: &Slot| Net {
-            left: slot.feeds.iter().map(|it| it.row).collect(),
-            right: vec![slot.row],
-        };
-        let tracks = |column: &Column| {
-            wires::assign_tracks(&column.slots.iter().map(net).collect::<Vec<_>>())
-        };
         let smallest = Shape {
             is_card: false,
             pitch: 1,
@@ -72,16 +63,14 @@ impl<'a> Graph<'a> {
             extra_gap: 0,
         };
         let prefixes = layout.columns.iter().map(|column| shared_prefix(column, &app.flow.labels));
-        let mut graph = Self {
-            app,
-            layout,
-            prefixes: prefixes.collect(),
-            tracks: layout.columns.iter().map(tracks).collect(),
-            shape: smallest,
-        };
+        let mut graph = Self { app, layout, prefixes: prefixes.collect(), shape: smallest };
         for (is_card, pitch) in
             [(true, CARD_HEIGHT + 1), (true, CARD_HEIGHT), (false, 2), (false, 1)]
         {
+            graph.shape = Shape { is_card, pitch, ..smallest };
+            if graph.height() > height && pitch > 1 {
+                continue;
+            }
             let shortest = if is_card { MAX_LABEL * 3 / 4 } else { MIN_LABEL };
             let shortened = (shortest..=MAX_LABEL).rev().map(|max_label| (true, max_label));
             for (lifts_prefixes, max_label) in [(false, MAX_LABEL)].into_iter().chain(shortened) {
@@ -90,7 +79,7 @@ impl<'a> Graph<'a> {
                     break;
                 }
             }
-            if graph.height() <= height && (graph.width() <= width || !is_card) {
+            if graph.width() <= width || !is_card {
                 break;
             }
         }
@@ -149,8 +138,11 @@ impl<'a> Graph<'a> {
                 let is_bright = lineage
                     .as_ref()
                     .is_none_or(|it| it.0.contains(&slot.task) || it.1.contains(&slot.task));
-                if let Some(task) = TaskView::new(self.app, slot.task) {
-                    self.draw_node(&mut canvas.part(self.area(slot, span)), slot, &task, is_bright);
+                let mut node = canvas.part(self.area(slot, span));
+                if node.is_visible()
+                    && let Some(task) = TaskView::new(self.app, slot.task)
+                {
+                    self.draw_node(&mut node, slot, &task, is_bright);
                 }
             }
         });
@@ -166,12 +158,12 @@ impl<'a> Graph<'a> {
         let mut arrows = Vec::new();
         let port = |row: i32| 1 + row * self.shape.pitch + i32::from(self.shape.is_card);
         let columns = self.layout.columns.iter().zip(spans);
-        for (((before, &(before_x, before_width)), (column, &(x, width))), tracks) in
-            columns.clone().zip(columns.skip(1)).zip(self.tracks.iter().skip(1))
+        for ((before, &(before_x, before_width)), (column, &(x, width))) in
+            columns.clone().zip(columns.skip(1))
         {
             let gap_start = before_x + before_width;
             let first_track = gap_start + (self.shape.extra_gap + 2) / 2;
-            for (slot, track) in column.slots.iter().zip(tracks) {
+            for slot in &column.slots {
                 let mut brightest = None;
                 for feed in &slot.feeds {
                     let is_bright = lineage.is_some_and(|(above, below)| {
@@ -189,7 +181,7 @@ impl<'a> Graph<'a> {
                     let end = if slot.is_node { x - 1 } else { x + width - 1 };
                     wires.add(
                         (start, port(feed.row)),
-                        first_track + 2 * track,
+                        first_track + 2 * slot.track,
                         (end, port(slot.row)),
                         pen,
                     );
@@ -255,22 +247,20 @@ impl<'a> Graph<'a> {
     /// Each column's left edge and width.
     fn spans(&self) -> Vec<(i32, i32)> {
         let mut right = None;
-        let columns = self.layout.columns.iter().zip(&self.tracks).zip(&self.prefixes).map(
-            |((column, tracks), prefix)| {
-                let gap =
-                    3 + 2 * tracks.iter().max().unwrap_or(&0) + i32::from(self.shape.is_card) * 2;
-                let x = right.map_or(0, |right| right + gap + self.shape.extra_gap);
-                let nodes = column.slots.iter().filter(|slot| slot.is_node);
-                let width = nodes.map(|slot| self.node_width(slot)).max().unwrap_or(0);
-                let width = if self.shape.lifts_prefixes {
-                    width.max(HEADING_WIDTH + text::width_of(prefix))
-                } else {
-                    width
-                };
-                right = Some(x + width);
-                (x, width)
-            },
-        );
+        let columns = self.layout.columns.iter().zip(&self.prefixes).map(|(column, prefix)| {
+            let last_track = column.slots.iter().map(|slot| slot.track).max().unwrap_or(0);
+            let gap = 3 + 2 * last_track + i32::from(self.shape.is_card) * 2;
+            let x = right.map_or(0, |right| right + gap + self.shape.extra_gap);
+            let nodes = column.slots.iter().filter(|slot| slot.is_node);
+            let width = nodes.map(|slot| self.node_width(slot)).max().unwrap_or(0);
+            let width = if self.shape.lifts_prefixes {
+                width.max(HEADING_WIDTH + text::width_of(prefix))
+            } else {
+                width
+            };
+            right = Some(x + width);
+            (x, width)
+        });
         columns.collect()
     }
 

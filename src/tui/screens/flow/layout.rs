@@ -8,7 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     flow::{Task, TaskKind},
     lake::Layer,
-    tui::widgets::scroll::Motion,
+    tui::widgets::{
+        scroll::Motion,
+        wires::{self, Net},
+    },
 };
 
 /// The lanes from left to right. They start over for a task that reads from a later lane.
@@ -39,6 +42,8 @@ pub struct Slot {
     pub column: usize,
     pub row: i32,
     pub feeds: Vec<Feed>,
+    /// Where its feeds turn, in the gap before its column.
+    pub track: i32,
 }
 
 /// An edge from the column before.
@@ -91,7 +96,7 @@ impl Layout {
             let before = layout.columns.last().map_or(&[][..], |column| &column.slots);
             let slots =
                 order.iter().filter_map(|&task| layout.slot(task, index, &column_of, before));
-            let slots = assign_rows(slots.collect());
+            let slots = assign_tracks(assign_rows(slots.collect()));
             let layer = LANES.get(lane % LANES.len()).copied().flatten();
             layout.columns.push(Column { layer, starts_lane: depth == 0, slots });
         }
@@ -218,8 +223,14 @@ impl Layout {
             };
             Some(Feed { row: slot.row, origins })
         });
-        let slot =
-            Slot { task, is_node: own_column == column, column, row: 0, feeds: feeds.collect() };
+        let slot = Slot {
+            task,
+            is_node: own_column == column,
+            column,
+            row: 0,
+            track: 0,
+            feeds: feeds.collect(),
+        };
         (slot.is_node || !slot.feeds.is_empty()).then_some(slot)
     }
 }
@@ -248,6 +259,16 @@ fn assign_rows(mut slots: Vec<Slot>) -> Vec<Slot> {
         slot.row = level.or_else(nearest).unwrap_or(0);
         taken.insert(slot.row);
     }
+    slots
+}
+
+fn assign_tracks(mut slots: Vec<Slot>) -> Vec<Slot> {
+    let net = |slot: &Slot| Net {
+        left: slot.feeds.iter().map(|it| it.row).collect(),
+        right: vec![slot.row],
+    };
+    let tracks = wires::assign_tracks(&slots.iter().map(net).collect::<Vec<_>>());
+    slots.iter_mut().zip(tracks).for_each(|(slot, track)| slot.track = track);
     slots
 }
 

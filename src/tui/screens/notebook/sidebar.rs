@@ -44,6 +44,14 @@ pub fn query(app: &mut App) {
     }
 }
 
+pub fn tables_in_view(app: &App) -> Vec<TableName> {
+    table_in_hand(app)
+        .cloned()
+        .into_iter()
+        .chain(app.notebook.sidebar.nearby_tables(&app.catalog))
+        .collect()
+}
+
 pub(super) fn go(app: &mut App, motion: Motion) {
     let rows = rows(app);
     let sidebar = &mut app.notebook.sidebar;

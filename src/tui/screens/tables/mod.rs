@@ -93,6 +93,10 @@ impl TablesScreen {
         };
     }
 
+    pub fn tables_in_view(&self, catalog: &Catalog) -> Vec<TableName> {
+        self.tree.nearby_tables(catalog)
+    }
+
     pub fn grid_mut(&mut self) -> Option<&mut Grid> {
         self.grid.ready_mut()
     }

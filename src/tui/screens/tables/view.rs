@@ -42,13 +42,8 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
     match (&screen.tree.selected, entries.iter().find(|it| Some(&it.name) == screen.tree.table())) {
         (_, Some(entry)) => draw_table(app, entry, &mut canvas),
         (Some(Item::Layer(layer)), _) => {
-            let tables: Vec<_> =
-                entries.iter().filter(|it| app.catalog.layer(it) == *layer).collect();
-            let stored = tables
-                .iter()
-                .filter_map(|it| app.catalog.details(&it.name).ready()?.storage.as_ref());
-            let size = output::bytes(stored.map(|storage| storage.bytes).sum());
-            let title = format!("{} · {size}", text::counted(tables.len() as u64, "table"));
+            let tables = entries.iter().filter(|entry| app.catalog.layer(entry) == *layer);
+            let title = text::counted(tables.count() as u64, "table");
             status::empty(
                 &mut canvas,
                 &title,
