@@ -26,7 +26,7 @@ use signal_hook::{
     iterator::Signals,
 };
 
-use super::{Start, TuiError, Workbench, app::Message};
+use super::{Start, TuiError, Workbench, app::Message, widgets::highlight};
 use crate::{executor::Options, workspace::Workspace};
 
 /// Holds a whole frame, so that the terminal gets it in one write and never shows half of one.
@@ -61,6 +61,7 @@ pub fn run(
 }
 
 fn show(workbench: &mut Workbench) -> io::Result<Exit> {
+    thread::Builder::new().name("syntax".to_owned()).spawn(highlight::prepare)?;
     forward_signals(workbench.sender())?;
     let _guard = TerminalGuard::take()?;
     forward_input(workbench.sender())?;

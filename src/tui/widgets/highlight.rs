@@ -49,6 +49,11 @@ struct ParsedLine {
 pub type Token = (Range<usize>, Role);
 type State = (ParseState, ScopeStack);
 
+/// Compiles the syntax, which the first cell to be drawn would otherwise wait for.
+pub fn prepare() {
+    Highlighter::default().tokens("SELECT f(1), 'a' /* b */");
+}
+
 impl Highlighter {
     /// The tokens of each line of `source`.
     pub fn tokens(&mut self, source: &str) -> Vec<Vec<Token>> {
