@@ -25,6 +25,9 @@ pub struct TaskRun {
     pub notebook: PathBuf,
     /// Counted from 0 over all the notebook's cells.
     pub cell: usize,
+    /// Tells whether the cell has been edited since.
+    #[serde(default)]
+    pub fingerprint: u64,
     pub state: TaskState,
     /// How long after the run's start the task started.
     pub started_after: Option<Duration>,

@@ -156,6 +156,7 @@ impl TaskRun {
             layer: task.layer,
             notebook: task.notebook.clone(),
             cell: task.cell,
+            fingerprint: task.fingerprint(),
             state: TaskState::Waiting,
             started_after: None,
             elapsed: None,

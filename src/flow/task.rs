@@ -2,6 +2,8 @@
 
 use std::{ops::Range, path::PathBuf};
 
+use sha2::{Digest, Sha256};
+
 use crate::{engine::Session, lake::Layer};
 
 /// The tasks of a workspace, in order of notebook and cell. Indexes refer to `tasks`.
@@ -50,4 +52,11 @@ pub struct Problem {
     pub message: String,
     /// The bytes of the cell to point at.
     pub span: Option<Range<usize>>,
+}
+
+impl Task {
+    /// Stands for the cell's text in the history of runs, so it is the same in every build.
+    pub fn fingerprint(&self) -> u64 {
+        Sha256::digest(&self.source).first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
+    }
 }

@@ -66,7 +66,12 @@ fn running_the_flow_saves_first_and_a_failure_stops_only_its_readers() {
         see blocks gold_totals
         press enter
         miss edited
-        see ┃ ✗ 2 Clean",
+        see ┃ ✗ 2 Clean
+        press enter ctrl+w 0 ctrl+s esc
+        see ┃ ○ 2 Clean
+        press 2
+        see ◌ silver_orders
+        miss ^^",
     );
 }
 

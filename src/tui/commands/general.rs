@@ -24,7 +24,7 @@ pub(super) static ANYWHERE: Group = Group {
         Command::new("Cancel what is running", &["ctrl+c"], App::cancel)
             .urgent_hint("cancel", App::is_working),
         Command::new("Switch the theme", &["ctrl+t"], App::switch_theme),
-        Command::new("Read notebooks, tables and runs again", &["ctrl+l"], App::refresh),
+        Command::new("Look for new notebooks, tables and runs", &["ctrl+l"], App::refresh),
         Command::new("Quit", &["ctrl+q"], App::quit),
     ],
 };

@@ -41,6 +41,7 @@ impl<'a> TaskView<'a> {
 
     pub fn glyph(&self) -> Span<'static> {
         match self.outcome {
+            Some(_) if self.is_edited() => Role::Muted.span("◌"),
             Some((view, outcome)) => view.glyph(outcome),
             None if self.has_failed() => Role::Error.span("✗"),
             None => Role::Faint.span("○"),
@@ -62,18 +63,24 @@ impl<'a> TaskView<'a> {
             (_, _, Some(awaited)) => {
                 Role::Faint.span(format!("waits for {}", awaited.label())).into()
             }
+            _ if self.is_edited() => Role::Faint.span("edited since it ran").into(),
             (Some((view, outcome)), ..) => view.summary(outcome, width),
             (None, ..) => Role::Faint.span("not run yet").into(),
         }
     }
 
     pub fn has_failed(&self) -> bool {
-        self.task.problem.is_some() || matches!(self.state(), Some(TaskState::Failed(_)))
+        let has_run_failed = matches!(self.state(), Some(TaskState::Failed(_)));
+        self.task.problem.is_some() || (has_run_failed && !self.is_edited())
     }
 
     /// Whether it failed or was skipped.
     pub fn is_stopped(&self) -> bool {
         self.has_failed() || matches!(self.state(), Some(TaskState::Skipped { .. }))
+    }
+
+    fn is_edited(&self) -> bool {
+        self.outcome.is_some_and(|(_, outcome)| outcome.fingerprint != self.task.fingerprint())
     }
 
     fn state(&self) -> Option<&'a TaskState> {
@@ -84,7 +91,7 @@ impl<'a> TaskView<'a> {
     fn quote(&self, width: i32) -> Vec<Line<'static>> {
         let error = match (&self.task.problem, self.state()) {
             (Some(problem), _) => problem.span.clone(),
-            (_, Some(TaskState::Failed(failure))) => failure.span.clone(),
+            (_, Some(TaskState::Failed(failure))) if !self.is_edited() => failure.span.clone(),
             _ => None,
         };
         if error.is_none() {
@@ -106,7 +113,7 @@ pub fn describe(app: &App, index: usize, width: i32) -> Vec<Line<'static>> {
     let mut lines = vec![task::title(view.glyph(), name, &task::place(&task.notebook, task.cell))];
     match (&task.problem, view.outcome) {
         (Some(problem), _) => lines.extend(text::paragraphs(&problem.message, Role::Error, width)),
-        (_, Some((run, outcome))) if outcome.state != TaskState::Waiting => {
+        (_, Some((run, outcome))) if outcome.state != TaskState::Waiting && !view.is_edited() => {
             lines.extend(run.report(outcome, width))
         }
         _ => lines.push(view.summary(width)),

@@ -54,8 +54,9 @@ struct CellView<'a> {
 pub fn layout(app: &App, document: &Document, index: usize, size: (i32, i32)) -> Block {
     let Some(cell) = document.cells.get(index) else { return Block::default() };
     let focus = Some(app.notebook.focus).filter(|_| index == document.selected);
-    let outcome =
-        app.flow.task_of(&document.path, &cell.content).and_then(|it| app.history.outcome(it));
+    let outcome = app.flow.task_of(&document.path, &cell.content).and_then(|task| {
+        app.history.outcome(task).filter(|it| it.fingerprint == task.fingerprint())
+    });
     let in_flow = RunView::latest(app).zip(outcome).filter(|_| cell.run.is_none());
     let view = CellView { app, document, cell, focus, in_flow, width: size.0 - MARGIN - 1 };
     let mut block = Block::default();
