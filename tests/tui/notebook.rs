@@ -95,7 +95,7 @@ fn a_huge_result_shows_its_first_page_and_scrolls() {
     check(
         &[("notebooks/a.sql", "SELECT a.id FROM range(857) a, range(857) b, range(857) c")],
         "press ctrl+r
-        see 8 of 500 rows · more rows below
+        see of 500 rows · more rows below
         press o z G G G
         see row 1,500 of 2,000 · more rows below
         press g

@@ -111,12 +111,10 @@ pub fn dotted(parts: impl IntoIterator<Item = Span<'static>>) -> Line<'static> {
     parts.into_iter().flat_map(|part| [Role::Faint.span(" · "), part]).skip(1).collect()
 }
 
-/// At most `height` lines. Blank ones go first, and the last says so if more must go.
+/// At most `height` lines. The last says how many more there are.
 pub fn shortened(mut lines: Vec<Line<'static>>, height: i32) -> Vec<Line<'static>> {
     let height = height.max(1) as usize;
-    if lines.len() > height {
-        lines.retain(|line| !line.spans.is_empty());
-    }
+
     if lines.len() > height {
         let hidden = lines.split_off(height - 1).len();
         lines.push(Role::Faint.span(format!("… and {hidden} more")).into());

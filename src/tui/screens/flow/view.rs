@@ -60,8 +60,12 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
         (pane, timeline) = canvas.split_columns(width * 11 / 20);
         detail::draw_timeline(app, run, &mut canvas.part(timeline).padded(1));
     }
-    let lines = app.flow.selected.map(|task| detail::describe(app, task, pane.width - 2));
-    canvas.part(pane).padded(1).lines(0, &text::shortened(lines.unwrap_or_default(), pane.height));
+    let Some(task) = app.flow.selected else { return };
+    let mut lines = detail::describe(app, task, pane.width - 2);
+    if lines.len() as i32 > pane.height {
+        lines.retain(|line| !line.spans.is_empty());
+    }
+    canvas.part(pane).padded(1).lines(0, &text::shortened(lines, pane.height));
 }
 
 fn draw_progress(run: Option<RunView<'_>>, canvas: &mut Canvas<'_>) {

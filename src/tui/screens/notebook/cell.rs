@@ -28,6 +28,8 @@ pub const MARGIN: i32 = 3;
 /// Outputs start where the text does.
 const OUTPUT_INDENT: i32 = 5;
 const RESULT_ROWS: i32 = 8;
+/// A result's header and footer, and a blank row on each side.
+const RESULT_FRAME_ROWS: i32 = 6;
 
 #[derive(Debug, Default)]
 pub struct Block {
@@ -72,7 +74,14 @@ pub fn layout(app: &App, document: &Document, index: usize, size: (i32, i32)) ->
     } else {
         block.rows.push(view.header(index));
         view.add_text(&mut block);
-        view.add_outputs(&mut block, RESULT_ROWS.min(size.1 - 7).max(1));
+        // The only cell of a notebook, as when a table or a file is opened, has the pane to fill.
+        let free = size.1 - RESULT_FRAME_ROWS - block.rows.len() as i32;
+        let rows = if document.cells.len() == 1 && cell.outputs.len() == 1 {
+            free.max(RESULT_ROWS)
+        } else {
+            RESULT_ROWS
+        };
+        view.add_outputs(&mut block, rows.min(size.1 - RESULT_FRAME_ROWS).max(1));
     }
     block.rows.push(Line::default());
     block
