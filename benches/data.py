@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import duckdb
-import pyarrow.parquet as pq  # type: ignore[import-untyped]
+import pyarrow.parquet as pq
 from deltalake import DeltaTable, convert_to_deltalake, write_deltalake
 
 from workloads import Delivery, Table, Workload, expected_sql
@@ -63,6 +63,8 @@ def customers(table: Table, count: int, is_changed: str = "false") -> str:
 def delivered(table: Table, delivery: Delivery) -> str:
     if delivery.only_one_row:
         return f"FROM ({customers(table, table.rows, 'true')}) WHERE id = {table.rows // 2}"
+    if delivery.changed + delivery.added == 0:
+        return customers(table, table.rows)
     is_changed = f"pick(id, 9, 1000) < {delivery.changed}"
     rows = customers(table, table.rows + table.rows * delivery.added // 1000, is_changed)
     only_new = f"FROM ({rows}) WHERE {is_changed} OR id >= {table.rows}"
@@ -98,7 +100,7 @@ def write_table(table: Table, rows: Path, path: Path, lakebook: str) -> None:
                 writer.write_batch(batch)
         convert_to_deltalake(path)
         return
-    reader = connect().execute(f"FROM '{rows}'").to_arrow_reader(8192)
+    reader = connect().sql(f"FROM '{rows}'").to_arrow_reader(8192)
     write_deltalake(path, reader, partition_by=table.partition_by)
     if table.writer.endswith("commits"):
         there_and_back = [
@@ -153,4 +155,4 @@ def fingerprint(database: duckdb.DuckDBPyConnection, query: str) -> str:
     }
     names = sorted(database.sql(query).columns)
     values = ", ".join(f"{name}::{types[name]}" if name in types else name for name in names)
-    return str(database.sql(f"SELECT count(*), sum(hash({values})) FROM ({query})").fetchone())
+    return str(database.sql(f"SELECT count(*), sum(hash({values})) FROM ({query})").fetchall())

@@ -15,10 +15,11 @@ CAN_RUN: dict[str, Callable[[Workload], bool]] = {
 
 def deltalake(workload: Workload, table: str, source: str) -> Callable[[], object]:
     import polars
-    import pyarrow.parquet as pq  # type: ignore[import-untyped]
-    from deltalake import DeltaTable, TableMerger, WriterProperties
+    import pyarrow.parquet as pq
+    from deltalake import DeltaTable, WriterProperties
+    from deltalake.table import TableMerger
 
-    # OPTIMIZE would otherwise use zstd, and file sizes are compared under one codec.
+    # OPTIMIZE and Polars would otherwise use zstd, and file sizes are compared under one codec.
     snappy = WriterProperties(compression="SNAPPY")
 
     def merge() -> TableMerger:
@@ -27,7 +28,7 @@ def deltalake(workload: Workload, table: str, source: str) -> Callable[[], objec
         )
 
     def scd2() -> object:
-        close = {"current_flag": "false", "end_date": f"CAST({CLOSED_AT} AS TIMESTAMP)"}
+        close = {"current_flag": "false", "end_date": f"""arrow_cast({CLOSED_AT}, 'Timestamp(Microsecond, Some("UTC"))')"""}
         # With no MATCHED clause at all, deltalake takes more than 12 GB.
         return (
             merge()
@@ -43,14 +44,14 @@ def deltalake(workload: Workload, table: str, source: str) -> Callable[[], objec
         "update": lambda: DeltaTable(table).update({"segment": NEW_SEGMENT}, predicate=WHERE),
         "delete": lambda: DeltaTable(table).delete(WHERE),
         "optimize": lambda: DeltaTable(table).optimize.compact(writer_properties=snappy),
-        "ingest": lambda: polars.read_csv(source, try_parse_dates=True).write_delta(table),
+        "ingest": lambda: polars.read_csv(source, try_parse_dates=True).write_delta(table, delta_write_options={"writer_properties": snappy}),
     }
     return runs[workload.kind]
 
 
 def sail(workload: Workload, table: str, source: str) -> Callable[[], object]:
-    from pysail.spark import SparkConnectServer  # type: ignore[import-not-found, unused-ignore]
-    from pyspark.sql import SparkSession  # type: ignore[import-not-found, unused-ignore]
+    from pysail.spark import SparkConnectServer
+    from pyspark.sql import SparkSession
 
     server = SparkConnectServer("127.0.0.1", 0)
     server.start(background=True)
