@@ -1,17 +1,22 @@
 //! Builds a column of one of Spark's scalar types from the text of its values.
 
+use std::ops::Range;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use datafusion::arrow::array::{
     ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanBuilder, PrimitiveBuilder, StringBuilder,
+    StringViewBuilder,
 };
 use datafusion::arrow::compute::kernels::cast_utils::string_to_datetime;
 use datafusion::arrow::datatypes::{self as types, DataType, Field, TimeUnit};
 
 use crate::engine::spark::cast::{parse, print::excerpt};
 use crate::engine::spark::{decimal, type_name};
+use crate::lake::BATCH_ROWS;
+
+const TEXT_BLOCK_BYTES: u32 = 64 << 10;
 
 pub(super) struct Column<'a> {
     field: &'a Field,
@@ -20,6 +25,7 @@ pub(super) struct Column<'a> {
 
 enum Values {
     Text(StringBuilder),
+    Views(Box<StringViewBuilder>),
     Parsed(Box<dyn Parsed>),
 }
 
@@ -27,6 +33,10 @@ impl<'a> Column<'a> {
     pub(super) fn new(field: &'a Field) -> Result<Self, String> {
         let values = match *field.data_type() {
             DataType::Utf8 | DataType::Binary => Values::Text(StringBuilder::new()),
+            DataType::Utf8View => Values::Views(Box::new(
+                StringViewBuilder::with_capacity(BATCH_ROWS)
+                    .with_fixed_block_size(TEXT_BLOCK_BYTES),
+            )),
             DataType::Boolean => Values::Parsed(Box::new(BooleanBuilder::new())),
             DataType::Int8 => number::<types::Int8Type>(field),
             DataType::Int16 => number::<types::Int16Type>(field),
@@ -64,6 +74,7 @@ impl<'a> Column<'a> {
     pub(super) fn push(&mut self, text: Option<&str>) -> Result<(), String> {
         match &mut self.values {
             Values::Text(values) => values.append_option(text),
+            Values::Views(values) => values.append_option(text),
             Values::Parsed(values) => {
                 let text = text.map(str::trim_ascii).filter(|text| !text.is_empty());
                 if !values.push(text)
@@ -82,6 +93,7 @@ impl<'a> Column<'a> {
                 Arc::new(BinaryArray::from(values.finish()))
             }
             (Values::Text(mut values), _) => Arc::new(values.finish()),
+            (Values::Views(mut values), _) => Arc::new(values.finish()),
             (Values::Parsed(mut values), _) => values.finish(),
         }
     }
@@ -147,9 +159,37 @@ pub(super) fn parse_instant(text: &str) -> Option<DateTime<Utc>> {
         [_, _, _, _, b'-', .., b':', _, _] if text.len() == "2024-01-01 10:00".len() => {
             string_to_datetime(&Utc, &format!("{text}:00")).ok()
         }
+        // The two usual shapes. Arrow's parser would take a quarter of the time of reading a file.
+        [_, _, _, _, b'-', _, _, b'-', _, _] => {
+            Some(plain_date(text)?.and_time(NaiveTime::MIN).and_utc())
+        }
+        [_, _, _, _, b'-', _, _, b'-', _, _, b' ' | b'T', _, _, b':', _, _, b':', _, _] => {
+            let time = NaiveTime::from_hms_opt(
+                digits(text, 11..13)?,
+                digits(text, 14..16)?,
+                digits(text, 17..19)?,
+            )?;
+            Some(plain_date(text)?.and_time(time).and_utc())
+        }
         // Arrow would also take `2024-01-01 100000`, which is more likely a code than a time.
-        [_, _, _, _, b'-', _, _, b'-', _, _] => string_to_datetime(&Utc, text).ok(),
         bytes if bytes.get(13) == Some(&b':') => string_to_datetime(&Utc, text).ok(),
         _ => None,
     }
+}
+
+#[inline]
+fn plain_date(text: &str) -> Option<NaiveDate> {
+    NaiveDate::from_ymd_opt(
+        digits(text, 0..4)?.cast_signed(),
+        digits(text, 5..7)?,
+        digits(text, 8..10)?,
+    )
+}
+
+#[inline]
+fn digits(text: &str, place: Range<usize>) -> Option<u32> {
+    text.as_bytes()
+        .get(place)?
+        .iter()
+        .try_fold(0, |number, byte| Some(number * 10 + char::from(*byte).to_digit(10)?))
 }

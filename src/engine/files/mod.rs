@@ -21,7 +21,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::Fields;
+use datafusion::arrow::datatypes::{DataType, FieldRef, Fields};
 
 use self::chunks::TextFiles;
 use self::options::{Format, Options};
@@ -66,7 +66,7 @@ pub fn open(
         Format::Parquet => {
             options.finish(format)?;
             let (fields, rows) = parquet::open(&files, stored)?;
-            (fields, Reader::Parquet { rows })
+            (with_views(&fields), Reader::Parquet { rows })
         }
     };
     let constants = partitions.columns(&files, &fields, declared.as_ref(), infers_types)?;
@@ -77,6 +77,15 @@ pub fn open(
         ));
     }
     Ok(FileTable::new(files, reader, fields, constants))
+}
+
+/// Text columns as string views, which joins and writers take without copying the text.
+fn with_views(fields: &Fields) -> Fields {
+    let with_view = |field: &FieldRef| match field.data_type() {
+        DataType::Utf8 => Arc::new(field.as_ref().clone().with_data_type(DataType::Utf8View)),
+        _ => field.clone(),
+    };
+    fields.iter().map(with_view).collect()
 }
 
 /// A table has at most this many columns, and a struct this many fields.

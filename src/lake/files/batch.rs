@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use datafusion::arrow::{
     array::{
-        Array, ArrayData, ArrayRef, AsArray, GenericByteViewArray, RecordBatch, RecordBatchOptions,
-        make_array,
+        Array, ArrayData, ArrayRef, AsArray, GenericByteViewArray, MAX_INLINE_VIEW_LEN,
+        RecordBatch, RecordBatchOptions, make_array,
     },
     datatypes::{ByteViewType, DataType},
     error::ArrowError,
@@ -16,7 +16,7 @@ pub const BATCH_ROWS: usize = 8192;
 /// About the memory that holding the batch costs. A page that several batches share counts in part.
 pub fn held_bytes(batch: &RecordBatch) -> usize {
     fn view_bytes<T: ByteViewType>(array: &GenericByteViewArray<T>) -> usize {
-        size_of::<u128>() * array.len() + array.total_buffer_bytes_used().min(buffer_bytes(array))
+        size_of::<u128>() * array.len() + used_bytes(array).min(buffer_bytes(array))
     }
     let column_bytes = |column: &ArrayRef| match column.data_type() {
         DataType::Utf8View => view_bytes(column.as_string_view()),
@@ -31,7 +31,7 @@ pub fn compact(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
     /// A full batch that was read from a file uses at least this share of its pages.
     const SPARSE: usize = 16;
     fn compact_views<T: ByteViewType>(array: &GenericByteViewArray<T>) -> Option<ArrayRef> {
-        let is_sparse = array.total_buffer_bytes_used() * SPARSE < buffer_bytes(array);
+        let is_sparse = used_bytes(array) * SPARSE < buffer_bytes(array);
         is_sparse.then(|| Arc::new(array.gc()) as _)
     }
     let columns = batch.columns().iter().map(|column| {
@@ -44,6 +44,17 @@ pub fn compact(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
     });
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
     RecordBatch::try_new_with_options(batch.schema(), columns.collect(), &options)
+}
+
+/// The text that the views point to, judged from a few of them: this is asked of every batch.
+fn used_bytes<T: ByteViewType>(array: &GenericByteViewArray<T>) -> usize {
+    const SAMPLED: usize = 64;
+    let step = array.len().div_ceil(SAMPLED).max(1);
+    let lengths = array.views().iter().step_by(step).map(|view| *view as u32);
+    lengths
+        .filter(|length| *length > MAX_INLINE_VIEW_LEN)
+        .map(|length| length as usize * step)
+        .sum()
 }
 
 fn buffer_bytes<T: ByteViewType>(array: &GenericByteViewArray<T>) -> usize {

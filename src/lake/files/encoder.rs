@@ -4,8 +4,8 @@ use std::{io, sync::Arc};
 
 use datafusion::{
     arrow::{
-        array::ArrayRef,
-        datatypes::{FieldRef, Schema},
+        array::{ArrayRef, AsArray},
+        datatypes::{DataType, FieldRef, Schema},
     },
     parquet::{
         arrow::{
@@ -13,11 +13,11 @@ use datafusion::{
             arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves},
         },
         basic::Encoding,
-        file::writer::SerializedFileWriter,
+        file::{properties::EnabledStatistics, writer::SerializedFileWriter},
     },
 };
 
-use super::{Chunk, Destination, RowGroup, batch::rename_nested};
+use super::{Chunk, Destination, RowGroup, batch::rename_nested, text_bounds::TextBounds};
 use crate::lake::{LakeError, Result};
 
 pub struct ColumnEncoder {
@@ -25,6 +25,7 @@ pub struct ColumnEncoder {
     field: FieldRef,
     /// One for each leaf.
     writers: Vec<ArrowColumnWriter>,
+    text_bounds: Option<TextBounds>,
 }
 
 impl ColumnEncoder {
@@ -50,8 +51,14 @@ impl ColumnEncoder {
         try_dictionary: bool,
     ) -> Result<Self> {
         let schema = Arc::new(Schema::new(vec![field.clone()]));
-        let properties =
-            destination.writer_properties().set_dictionary_enabled(try_dictionary).build();
+        let text_bounds = (*field.data_type() == DataType::Utf8View).then(TextBounds::default);
+        let statistics =
+            if text_bounds.is_some() { EnabledStatistics::None } else { EnabledStatistics::Page };
+        let properties = destination
+            .writer_properties()
+            .set_dictionary_enabled(try_dictionary)
+            .set_statistics_enabled(statistics)
+            .build();
         // The parquet crate makes column writers only for a file, so here is one that goes nowhere.
         let root = ArrowSchemaConverter::new().convert(&schema)?.root_schema_ptr();
         let file = SerializedFileWriter::new(io::sink(), root, Arc::new(properties))?;
@@ -62,14 +69,22 @@ impl ColumnEncoder {
             .get(column)
             .map_or(field.name(), |it| &it.name)
             .clone();
-        Ok(Self { name, field, writers })
+        Ok(Self { name, field, writers, text_bounds })
     }
 
     pub fn write(&mut self, values: &ArrayRef) -> Result<()> {
         if !self.field.is_nullable() && values.null_count() > 0 {
             return Err(LakeError::NullNotAllowed(self.name.clone()));
         }
-        let leaves = compute_leaves(&self.field, &rename_nested(values, self.field.data_type())?)?;
+        if let (Some(bounds), Some(texts)) = (&mut self.text_bounds, values.as_string_view_opt()) {
+            bounds.add(texts);
+        }
+        // The types differ only in names and in where NULL may be, so only a NULL can be at fault.
+        let stored = rename_nested(values, self.field.data_type());
+        let leaves = compute_leaves(
+            &self.field,
+            &stored.map_err(|_| LakeError::NestedNullNotAllowed(self.name.clone()))?,
+        )?;
         Ok(self
             .writers
             .iter_mut()
@@ -78,9 +93,12 @@ impl ColumnEncoder {
     }
 
     pub fn finish(self) -> Result<Chunk> {
-        Ok(Chunk::Encoded(
-            self.writers.into_iter().map(ArrowColumnWriter::close).collect::<Result<_, _>>()?,
-        ))
+        let mut leaves: Vec<_> =
+            self.writers.into_iter().map(ArrowColumnWriter::close).collect::<Result<_, _>>()?;
+        if let (Some(bounds), [leaf]) = (self.text_bounds, leaves.as_mut_slice()) {
+            bounds.describe(leaf.close_mut())?;
+        }
+        Ok(Chunk::Encoded(leaves))
     }
 
     pub(super) fn encoded_bytes(&self) -> usize {

@@ -8,6 +8,7 @@ mod reader;
 mod staging;
 mod statistics;
 mod table_writer;
+mod text_bounds;
 
 pub use batch::{BATCH_ROWS, compact, held_bytes};
 pub use encoder::ColumnEncoder;

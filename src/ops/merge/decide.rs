@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use datafusion::{
     common::{Column, TableReference},
-    logical_expr::{Case, Expr, LogicalPlan, LogicalPlanBuilder, ident, lit},
+    logical_expr::{
+        Case, Expr, LogicalPlan, LogicalPlanBuilder, ident, lit, utils::split_conjunction,
+    },
 };
 
-use super::{Action, Merge};
+use super::{Action, Clause, Merge};
 use crate::{ops::Result, sql::When};
 
 /// The id of the target's row, or NULL where the source's row has no match.
@@ -39,7 +41,7 @@ const FIRST_VALUE_SLOT: usize = 2;
 impl Decisions {
     pub(super) fn new(merge: &Merge) -> Result<Self> {
         let assignments: Vec<_> =
-            merge.clauses.iter().map(|clause| assignments(merge, &clause.action)).collect();
+            merge.clauses.iter().map(|clause| assignments(merge, clause)).collect();
         let mut by_column = BTreeMap::<usize, Vec<(usize, &Expr)>>::new();
         for (clause, assigned) in assignments.iter().enumerate() {
             assigned.iter().for_each(|(column, value)| {
@@ -97,14 +99,26 @@ impl Decisions {
     }
 }
 
-/// Without those that give a column its own value.
-fn assignments<'a>(merge: &Merge, action: &'a Action) -> Vec<(usize, &'a Expr)> {
+/// Without those that give a column its own value, or one that ON has found equal to it.
+fn assignments<'a>(merge: &Merge, clause: &'a Clause) -> Vec<(usize, &'a Expr)> {
+    let on = merge
+        .source
+        .iter()
+        .filter(|_| clause.when == When::Matched)
+        .flat_map(|source| split_conjunction(&source.on));
+    let on: Vec<_> = on.collect();
     let is_itself = |column: usize, value: &Expr| {
-        let name = merge.definition.schema().field(column).name();
-        value.try_as_col()
-            == Some(&Column::new(Some(TableReference::bare(merge.alias.as_str())), name))
+        let field = merge.definition.schema().field(column);
+        let own =
+            Expr::from(Column::new(Some(TableReference::bare(merge.alias.as_str())), field.name()));
+        let equalities = [own.clone().eq(value.clone()), value.clone().eq(own.clone())];
+        // Floats can be equal and still differ in their bits.
+        let is_exact = !field.data_type().is_floating()
+            && !field.data_type().is_nested()
+            && !value.is_volatile();
+        *value == own || (is_exact && equalities.iter().any(|it| on.contains(&it)))
     };
-    match action {
+    match &clause.action {
         Action::Update(pairs) => {
             pairs.iter().filter(|(at, it)| !is_itself(*at, it)).map(|(at, it)| (*at, it)).collect()
         }

@@ -101,7 +101,8 @@ pub(super) async fn prepare(context: &Context, base: &Snapshot, merge: &Merge) -
     let target_bytes = held_target_bytes(&base.files()?, &target.stream_schema);
     let columns: Vec<_> =
         rows.schema().columns().into_iter().filter(|it| named.contains(it)).collect();
-    let limit = target_bytes.max(SMALL_SOURCE_BYTES).min(context.working_memory() / 8);
+    // Whatever is read ahead is held twice over if the target is held after all.
+    let limit = (target_bytes / 4).max(SMALL_SOURCE_BYTES).min(context.working_memory() / 8);
     let source_rows = SourceRows::start(context, rows, &columns, limit).await?;
     let source = Side::new(columns, HAS_SOURCE, source_rows.schema.clone())?;
     let keys = keys(on, &target.schema, &source.schema)?;

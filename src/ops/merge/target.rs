@@ -11,7 +11,6 @@ use datafusion::arrow::{
 };
 use futures::{StreamExt, stream};
 
-use super::decide::ROW_ID;
 use crate::{
     lake::{Definition, RowGroup, RowGroupStatistics, Snapshot},
     ops::{
@@ -51,7 +50,7 @@ pub(super) async fn groups_of_interest(
 /// The chosen columns and then the row's id.
 pub(super) fn schema(definition: &Definition, columns: &[usize]) -> Result<SchemaRef> {
     let fields = definition.schema().project(columns)?.fields().to_vec();
-    let id = Field::new(ROW_ID, DataType::UInt64, false);
+    let id = Field::new("position in the table", DataType::UInt64, false);
     Ok(Arc::new(Schema::new([fields, vec![id.into()]].concat())))
 }
 

@@ -89,7 +89,7 @@ impl Updates {
     /// Whether comparing these now would use most of what it decodes. A snapshot in the table's own
     /// order then streams through, and is never held whole.
     pub(super) fn is_worth_comparing(&self) -> bool {
-        const ROWS: usize = 1 << 17;
+        const ROWS: usize = 1 << 18;
         self.entries.len() >= ROWS && self.entries.len() * 2 > self.highest_row - self.lowest_row
     }
 
@@ -125,7 +125,8 @@ impl Updates {
                 batches.push(rows);
             }
         }
-        entries.sort_unstable_by_key(|entry| entry.row);
+        // A stable sort finds the runs that are in order already.
+        entries.sort_by_key(|entry| entry.row);
         let batches: Vec<_> = batches.iter().collect();
         let mut sorted = Vec::new();
         for chunk in entries.chunks(BATCH_ROWS) {

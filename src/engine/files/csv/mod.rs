@@ -94,6 +94,7 @@ pub(super) fn open(
     if is_inferred {
         csv.infer(text, monitor)?;
     }
+    csv.fields = super::with_views(&csv.fields);
     Ok((csv.fields.clone(), csv))
 }
 

@@ -39,6 +39,9 @@ impl<'a> Records<'a> {
 
     /// The length of the whole records in a text. It looks only at quotes and line ends.
     pub(super) fn whole(text: &'a str, dialect: &'a Dialect) -> usize {
+        if memchr::memchr(dialect.quote, text.as_bytes()).is_none() {
+            return text.rfind(['\n', '\r']).map_or(0, |at| at + 1);
+        }
         let marks = Marks::new(text, [dialect.quote, dialect.escape, b'\n', b'\r', b'\r']);
         let mut records = Self { text, dialect, marks, position: 0 };
         let mut length = 0;
