@@ -160,3 +160,36 @@ fn named_notebooks_run_alone() {
         (2, "error: No notebook \"frist\". Did you mean \"first\"?\n")
     );
 }
+
+#[test]
+fn a_load_waits_for_the_drop_that_stands_before_a_create() {
+    let lake = with_notebooks(&[
+        ("load", &["WITH x AS (SELECT 1) INSERT INTO t SELECT * FROM x"]),
+        ("setup", &["DROP TABLE IF EXISTS t", "CREATE TABLE t (id INT)"]),
+    ]);
+    check_order(&lake, &["load1: setup2", "setup1:", "setup2: setup1"]);
+}
+
+#[test]
+fn loading_a_table_through_a_view_of_it_is_no_cycle() {
+    let lake = with_notebooks(&[
+        (
+            "a",
+            &[
+                "CREATE TABLE t (id INT)",
+                "CREATE VIEW fresh AS SELECT 1 AS id WHERE 1 NOT IN (SELECT id FROM t)",
+            ],
+        ),
+        ("b", &["INSERT INTO t SELECT * FROM fresh"]),
+    ]);
+    check_order(&lake, &["a1:", "a2: a1", "b1: a1 a2"]);
+}
+
+#[test]
+fn notebooks_that_each_create_a_schema_stay_independent() {
+    let lake = with_notebooks(&[
+        ("a", &["CREATE SCHEMA IF NOT EXISTS s", "CREATE TABLE s.t AS SELECT 1 AS x"]),
+        ("b", &["CREATE SCHEMA IF NOT EXISTS s; CREATE TABLE s.u AS SELECT 1 AS x"]),
+    ]);
+    check_order(&lake, &["a1:", "a2: a1", "b1:"]);
+}

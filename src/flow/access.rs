@@ -18,7 +18,9 @@ pub(super) struct Access {
     pub(super) writes: Vec<Resource>,
     /// The lakehouses and schemas that must exist first.
     pub(super) needs: BTreeSet<Key>,
-    /// The tables that it makes with a plain CREATE TABLE.
+    /// False if all that it reads is read to define views, which only need their tables to exist.
+    pub(super) reads_rows: bool,
+    /// The lakehouses and schemas that it makes, and the tables of a plain CREATE TABLE.
     pub(super) creates: BTreeSet<Key>,
     /// The stored views that it defines, each with what that reads.
     pub(super) views: Vec<(Key, Vec<Resource>)>,
@@ -44,7 +46,10 @@ impl Access {
                 }
                 Write::Namespace { level, name } => {
                     let name = session.destination_of_use(Some(level), &name, names);
-                    (name.ok().map(|name| Resource::namespace(level, &name)), false)
+                    (
+                        name.ok().map(|name| Resource::namespace(level, &name)),
+                        matches!(statement.kind, StatementKind::CreateNamespace { .. }),
+                    )
                 }
             };
             self.kind = self.kind.max(Some(kind_of(statement)));
@@ -69,6 +74,8 @@ impl Access {
             let wanted = session.destination_of_use(*level, name, names);
             self.need(wanted.as_ref().unwrap_or(current));
         }
+        self.reads_rows |=
+            !reads.is_empty() && !matches!(statement.kind, StatementKind::CreateView(_));
         self.need(current);
         reads.into_iter().for_each(|read| self.read(read));
     }

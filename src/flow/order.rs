@@ -46,18 +46,35 @@ pub(super) fn connect(tasks: &mut [Task], accesses: &[Access]) {
             {
                 graph.add(writer.min(other), writer.max(other));
             }
-            for &reader in readers.iter().filter(|reader| !are_together(writer, **reader)) {
-                if is_namespace { soft.push((writer, reader)) } else { graph.add(writer, reader) }
-            }
-            let goes_later =
-                |other: &&usize| (!creates(writer), writer) < (!creates(**other), **other);
-            soft.extend(
-                writers
+            // Creating a schema that is there already changes nothing for anyone else.
+            let makes_its_own = |user: usize| {
+                is_namespace
+                    && writers
+                        .iter()
+                        .any(|it| creates(*it) && *it <= user && are_together(*it, user))
+            };
+            let others = |users: &[usize]| -> Vec<_> {
+                users
                     .iter()
-                    .filter(goes_later)
-                    .filter(|it| !are_together(writer, **it))
-                    .map(|it| (writer, *it)),
-            );
+                    .copied()
+                    .filter(|it| {
+                        !(are_together(writer, *it) || creates(writer) && makes_its_own(*it))
+                    })
+                    .collect()
+            };
+            for reader in others(readers) {
+                let needs_rows =
+                    !is_namespace && accesses.get(reader).is_some_and(|it| it.reads_rows);
+                if needs_rows {
+                    graph.add(writer, reader)
+                } else {
+                    soft.push((!creates(writer), writer, reader))
+                }
+            }
+            let later = others(writers)
+                .into_iter()
+                .filter(|other| (!creates(writer), writer) < (!creates(*other), *other));
+            soft.extend(later.map(|other| (!creates(writer), writer, other)));
         }
     }
     // Running a notebook top to bottom stops at a cell that doesn't parse.
@@ -67,7 +84,9 @@ pub(super) fn connect(tasks: &mut [Task], accesses: &[Access]) {
             .for_each(|later| graph.add(broken, later));
     }
     break_cycles(&mut graph, tasks);
-    for (first, then) in soft {
+    // Those from a CREATE go first, and take along what its notebook does before it, such as a DROP.
+    soft.sort_unstable();
+    for (_, first, then) in soft {
         if graph.path(first, then).is_none() {
             graph.add(first, then);
         }
