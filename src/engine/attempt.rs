@@ -191,7 +191,8 @@ impl<'a> Attempt<'a> {
                     let versions = table
                         .versions_between(self.moment(first, scope)?, last, snapshot.version())
                         .await?;
-                    scan("changes", ops::table_changes(&snapshot, versions)?)
+                    self.read.push((table, snapshot.version()));
+                    scan("changes", ops::table_changes(&snapshot, versions).await?)
                 }
                 RelationSource::Table { table, as_of } => {
                     if as_of.is_none()

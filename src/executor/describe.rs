@@ -39,6 +39,9 @@ pub fn describe_receipt(receipt: &Receipt) -> Vec<(Tone, String)> {
         "MERGE" | "UPDATE" | "DELETE" if removed > 0 => {
             format!("rewrote {} of {}", output::count(removed), files(metrics.files_before))
         }
+        operation if operation.starts_with("CREATE") && removed > 0 => {
+            format!("replaced {}", files(removed))
+        }
         _ if added == 0 => format!("removed {}", files(removed)),
         _ => format!("wrote {}", files(added)),
     };

@@ -27,6 +27,8 @@ pub enum LakeError {
     DamagedFile { table: String, file: String, cause: String },
     #[error("NULL can't be written to \"{0}\", which is NOT NULL")]
     NullNotAllowed(String),
+    #[error("NULL can't be written to a part of \"{0}\" that is NOT NULL")]
+    NestedNullNotAllowed(String),
     #[error(
         "Storage failed while committing version {version} of {table}, so it may or may not be there. DESCRIBE HISTORY will tell. The cause: {cause}"
     )]

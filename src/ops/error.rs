@@ -11,7 +11,7 @@ pub enum OpError {
         "More than one source row would change the same row: {keys}. Remove the duplicates from the source, for example with QUALIFY row_number() OVER (..) = 1."
     )]
     DuplicateMatch { keys: String },
-    #[error("A row breaks {rule}, CHECK ({condition}): {values}")]
+    #[error("A row breaks {rule} ({condition}): {values}")]
     RuleBroken { rule: String, condition: String, values: String },
     #[error("Can't spill to disk: {0}")]
     Spill(#[source] std::io::Error),

@@ -16,7 +16,7 @@ use datafusion::{
 use deltalake::{DeltaTable, delta_datafusion::DeltaCdfTableProvider, kernel::Action};
 
 use super::{Context, Result};
-use crate::lake::{Definition, Destination, FileKind, Snapshot, TableWriter};
+use crate::lake::{Definition, Destination, FileKind, LakeError, Moment, Snapshot, TableWriter};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum RowChange {
@@ -119,10 +119,18 @@ impl Sample {
 }
 
 /// The feed of these versions, with its version and timestamp columns.
-pub fn table_changes(
+pub async fn table_changes(
     snapshot: &Snapshot,
     versions: RangeInclusive<u64>,
 ) -> Result<Arc<dyn TableProvider>> {
+    // deltalake looks only at definitions within the range, and would take a rewrite for changes.
+    let (table, first) = (snapshot.table(), *versions.start());
+    if !table.snapshot_at(Moment::Version(first)).await?.definition().has_change_feed() {
+        let message = format!(
+            "{table} recorded no change data at version {first}: delta.enableChangeDataFeed was not set"
+        );
+        return Err(LakeError::Refused(message).into());
+    }
     let changes = DeltaTable::from(snapshot).scan_cdf();
     let changes =
         changes.with_starting_version(*versions.start()).with_ending_version(*versions.end());

@@ -91,7 +91,10 @@ impl Context {
     /// near each other stay near in the files.
     async fn run(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
         let mut state = SessionState::clone(&self.state);
-        state.config_mut().options_mut().optimizer.enable_round_robin_repartition = false;
+        let optimizer = &mut state.config_mut().options_mut().optimizer;
+        optimizer.enable_round_robin_repartition = false;
+        // It takes a field's access past the projections that give the streams' columns their names.
+        optimizer.enable_leaf_expression_pushdown = false;
         Ok(execute_stream_partitioned(state.create_physical_plan(plan).await?, state.task_ctx())?)
     }
 }

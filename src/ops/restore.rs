@@ -34,7 +34,7 @@ pub async fn restore(current: &Snapshot, wanted: &Snapshot) -> Result<Change> {
     };
     let (gained, lost) =
         (count_rows(wanted, &restored).await?, count_rows(current, &removed).await?);
-    let definition = wanted.definition().with_protocol_of(current.definition())?;
+    let definition = wanted.definition().restored_after(current.definition())?;
     let mut actions = definition.actions_from(Some(current.definition()));
     actions.extend(removed.iter().map(|file| file.removal(true)));
     actions.extend(restored.iter().map(|file| Action::Add(file.to_add())));

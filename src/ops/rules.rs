@@ -48,7 +48,7 @@ impl Rules {
             let mut columns: Vec<_> =
                 collect_columns(is_broken).iter().map(|it| it.index()).collect();
             columns.sort_unstable();
-            let Check { description: rule, condition } = check.clone();
+            let Check { description: rule, condition, .. } = check.clone();
             return Err(OpError::RuleBroken {
                 rule,
                 condition,

@@ -44,15 +44,13 @@ pub async fn write(context: &Context, write: Write<'_>) -> Result<Change> {
         Some(base) if write.mode != WriteMode::Append => base.files()?,
         _ => Vec::new(),
     };
-    let metrics = Metrics {
-        rows_inserted: files.iter().map(|file| file.rows).sum(),
-        rows_deleted: if let Some(base) = write.base {
-            count_rows(base, &removed).await?
-        } else {
-            0
-        },
-        ..Metrics::default()
+    // A table that is built anew is replaced, which is no deletion of rows.
+    let rows_deleted = match write.base {
+        Some(base) if write.mode == WriteMode::Overwrite => count_rows(base, &removed).await?,
+        _ => 0,
     };
+    let rows_inserted = files.iter().map(|file| file.rows).sum();
+    let metrics = Metrics { rows_inserted, rows_deleted, ..Metrics::default() };
     let operation = describe(&write, &files);
     let mut actions =
         write.definition.actions_from(write.base.map(|base| base.definition().as_ref()));

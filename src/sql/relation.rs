@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use sqlparser::ast::{
-    self, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, Spanned, TableAlias,
+    self, Cte, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, Spanned, TableAlias,
     TableFactor, TableVersion, Value, VisitMut, VisitorMut,
 };
 
@@ -43,15 +43,39 @@ pub fn relation_index(name: &ObjectName) -> Option<usize> {
     (ident.quote_style == Some(PLACEHOLDER_QUOTE)).then(|| ident.value.parse().ok())?
 }
 
-/// Moves the relations of `node` to `relations`, and leaves placeholders.
-pub(super) fn lift(
-    node: &mut impl VisitMut,
-    source: &Source,
-    relations: &mut Vec<Relation>,
-) -> Result<(), SyntaxError> {
-    match node.visit(&mut Lifter { source, relations, scopes: Vec::new() }) {
-        ControlFlow::Continue(()) => Ok(()),
-        ControlFlow::Break(error) => Err(error),
+/// What has been lifted out of one statement so far.
+#[derive(Default)]
+pub(super) struct Lifted {
+    pub(super) relations: Vec<Relation>,
+    /// The WITH clause before an INSERT, MERGE, UPDATE or DELETE. Those have no query to hang it
+    /// on, so each use becomes a copy. The number counts the copies that one use brings along.
+    ctes: Vec<(Cte, usize)>,
+    copies: usize,
+}
+
+/// A CTE that uses the one before it twice doubles the work.
+const MAX_CTE_COPIES: usize = 1_000;
+
+impl Lifted {
+    /// Moves the relations of `node` here, and leaves placeholders.
+    pub(super) fn lift(
+        &mut self,
+        node: &mut impl VisitMut,
+        source: &Source,
+    ) -> Result<(), SyntaxError> {
+        match node.visit(&mut Lifter { source, lifted: self, scopes: Vec::new() }) {
+            ControlFlow::Continue(()) => Ok(()),
+            ControlFlow::Break(error) => Err(error),
+        }
+    }
+
+    /// `cte` has just been lifted.
+    pub(super) fn define(&mut self, cte: Cte) {
+        self.ctes.push((cte, std::mem::take(&mut self.copies) + 1));
+    }
+
+    fn cte(&self, name: &str) -> Option<&(Cte, usize)> {
+        self.ctes.iter().rfind(|(cte, _)| same_name(&cte.alias.name.value, name))
     }
 }
 
@@ -73,7 +97,7 @@ fn looks_like_path(text: &str) -> bool {
 
 struct Lifter<'a> {
     source: &'a Source,
-    relations: &'a mut Vec<Relation>,
+    lifted: &'a mut Lifted,
     scopes: Vec<Scope>,
 }
 
@@ -106,6 +130,43 @@ impl VisitorMut for Lifter<'_> {
     fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<SyntaxError> {
         self.lift_factor(factor).map_or_else(ControlFlow::Break, ControlFlow::Continue)
     }
+
+    fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<SyntaxError> {
+        let TableFactor::Table { name, alias, args: None, version: None, sample: None, .. } =
+            factor
+        else {
+            return ControlFlow::Continue(());
+        };
+        let typed = name
+            .0
+            .first()
+            .and_then(|part| part.as_ident())
+            .filter(|it| relation_index(name).is_none() && !self.is_cte(&it.value));
+        let Some((cte, copies)) = typed.and_then(|it| self.lifted.cte(&it.value)).cloned() else {
+            return ControlFlow::Continue(());
+        };
+        self.lifted.copies += copies;
+        if self.lifted.copies > MAX_CTE_COPIES {
+            let message = format!(
+                "The CTEs of this statement may be used at most {MAX_CTE_COPIES} times in all"
+            );
+            return ControlFlow::Break(SyntaxError::new(
+                message,
+                self.source.range(name.span()).unwrap_or_default(),
+            ));
+        }
+        let alias = match alias.take() {
+            Some(alias) if alias.columns.is_empty() => TableAlias { name: alias.name, ..cte.alias },
+            alias => alias.unwrap_or(cte.alias),
+        };
+        *factor = TableFactor::Derived {
+            lateral: false,
+            subquery: cte.query,
+            alias: Some(alias),
+            sample: None,
+        };
+        ControlFlow::Continue(())
+    }
 }
 
 impl Lifter<'_> {
@@ -124,7 +185,7 @@ impl Lifter<'_> {
                 table_changes(&args.args, &span)?
             }
             (Some(_), _) => return Ok(()),
-            (None, [only]) if self.is_cte(only) => return Ok(()),
+            (None, [only]) if self.is_cte(only) || self.lifted.cte(only).is_some() => return Ok(()),
             (None, [format, path]) if !same_name(format, "delta") && looks_like_path(path) => {
                 let options = vec![("format".to_owned(), fold(format))];
                 RelationSource::Files { path: path.clone(), options }
@@ -134,7 +195,7 @@ impl Lifter<'_> {
                 as_of: version.take_if(|it| as_of(it).is_some()).as_ref().and_then(as_of),
             },
         };
-        let index = self.relations.len().to_string();
+        let index = self.lifted.relations.len().to_string();
         *name = Ident::with_quote_and_span(PLACEHOLDER_QUOTE, name_span, index).into();
         *args = None;
         alias.get_or_insert(TableAlias {
@@ -143,7 +204,7 @@ impl Lifter<'_> {
             columns: Vec::new(),
             at: None,
         });
-        self.relations.push(Relation { source, span });
+        self.lifted.relations.push(Relation { source, span });
         Ok(())
     }
 

@@ -180,3 +180,27 @@ fn a_copied_workspace_keeps_working_and_a_newer_view_is_refused() {
     copy.write("Tables/dbo/v.view.toml", "version = 2\nsomething = 'new'");
     assert!(copy.error("SELECT * FROM v").contains("has format version 2"));
 }
+
+#[test]
+fn not_null_within_a_column_is_kept() {
+    let mut lake = Lake::new();
+    lake.run(
+        "CREATE TABLE t (s STRUCT<a: INT, b: INT>); INSERT INTO t VALUES (struct(1, 2)), (NULL)",
+    );
+    // Spark declares this in the log alone, and writes every field as optional.
+    let log = "Tables/dbo/t/_delta_log/00000000000000000000.json";
+    let field = r#"\"name\":\"a\",\"type\":\"integer\",\"nullable\":"#;
+    lake.write(
+        log,
+        fs::read_to_string(lake.path(log))
+            .unwrap()
+            .replace(&format!("{field}true"), &format!("{field}false")),
+    );
+
+    lake.run("UPDATE t SET s.a = 7 WHERE s.b = 2; INSERT INTO t VALUES (struct(3, 4))");
+    assert_eq!(lake.rows("SELECT s FROM t ORDER BY s.a"), ["NULL", "{3, 4}", "{7, 2}"]);
+    assert!(
+        lake.error("UPDATE t SET s.a = NULL WHERE s.b = 2")
+            .contains("a part of \"s\" that is NOT NULL")
+    );
+}

@@ -9,8 +9,8 @@ use datafusion::{
         tree_node::{Transformed, TreeNode},
     },
     execution::SessionState,
-    functions::core::expr_fn::{get_field, named_struct},
-    logical_expr::{Expr, ExprSchemable, cast, lit},
+    functions::core::expr_fn::{get_field, named_struct, nullif},
+    logical_expr::{Expr, ExprSchemable, Operator, binary_expr, cast, ident, lit},
     scalar::ScalarValue,
 };
 
@@ -61,12 +61,15 @@ impl<'a> Row<'a> {
         let (name, fields) =
             path.split_first().map_or(("", path), |(name, fields)| (name.as_str(), fields));
         let column = self.definition.column_index(name)?;
-        let value = self.with_field_set(
-            self.value_of(column)?,
-            self.definition.schema().field(column),
-            fields,
-            value,
-        )?;
+        let value = match fields {
+            [] => self.convert(value, column)?,
+            _ => self.with_field_set(
+                self.value_of(column)?,
+                self.definition.schema().field(column),
+                fields,
+                value,
+            )?,
+        };
         self.values.insert(column, value);
         Ok(())
     }
@@ -93,7 +96,7 @@ impl<'a> Row<'a> {
                     self.value_of(used).map(Transformed::yes)
                 })?;
             if is_affected {
-                self.values.insert(index, self.convert(formula.data, &column.field)?);
+                self.values.insert(index, self.convert(formula.data, index)?);
             }
         }
         Ok(self.values.into_iter().collect())
@@ -129,7 +132,7 @@ impl<'a> Row<'a> {
         path: &[String],
         value: Expr,
     ) -> Result<Expr> {
-        let Some((name, rest)) = path.split_first() else { return self.convert(value, field) };
+        let Some((name, rest)) = path.split_first() else { return self.cast_to(value, field) };
         let DataType::Struct(fields) = field.data_type() else {
             return Err(EngineError::sql(format!(
                 "\"{}\" is not a struct, so it has no field \"{name}\"",
@@ -156,7 +159,21 @@ impl<'a> Row<'a> {
         Ok(cast(named_struct(parts), field.data_type().clone()))
     }
 
-    fn convert(&self, value: Expr, field: &Field) -> Result<Expr> {
+    /// Delta stores an empty partition value as NULL, so that is what is compared and checked.
+    fn convert(&self, value: Expr, column: usize) -> Result<Expr> {
+        let value = self.cast_to(value, self.definition.schema().field(column))?;
+        let is_text_partition = self
+            .definition
+            .partition_columns()
+            .any(|(at, it)| at == column && it.data_type().is_string());
+        Ok(if is_text_partition {
+            nullif(value, lit(ScalarValue::new_utf8view("")))
+        } else {
+            value
+        })
+    }
+
+    fn cast_to(&self, value: Expr, field: &Field) -> Result<Expr> {
         let given = value.get_type(self.input)?;
         let arranged = in_order_of(&given, field.data_type(), self.fills_structs);
         let value = if arranged == given { value } else { cast(value, arranged.clone()) };
@@ -202,33 +219,40 @@ fn field_named<'a>(fields: &'a Fields, name: &str) -> Option<&'a Field> {
 /// The definition with any columns and struct fields of `offered` that it lacks.
 pub(super) fn evolved(definition: &Arc<Definition>, offered: &Fields) -> Result<Arc<Definition>> {
     fn additions(
-        known: &Fields,
-        offered: &Fields,
-        parent: &[String],
+        known: &DataType,
+        offered: &DataType,
+        path: &[String],
         found: &mut Vec<Alteration>,
     ) -> Result<()> {
-        for field in offered {
-            match (field_named(known, field.name()).map(Field::data_type), field.data_type()) {
-                (Some(DataType::Struct(known)), DataType::Struct(inner)) => {
-                    additions(
-                        known,
-                        inner,
-                        &[parent, std::slice::from_ref(field.name())].concat(),
-                        found,
-                    )?;
-                }
-                (Some(_), _) => {}
-                (None, _) => found.push(Alteration::AddColumn {
-                    parent: parent.to_vec(),
-                    column: new_column(field)?,
-                    position: Position::Last,
-                }),
+        let within = |name: &str| [path, &[name.to_owned()]].concat();
+        match (known, offered) {
+            (DataType::List(known), DataType::List(offered)) => {
+                additions(known.data_type(), offered.data_type(), &within("element"), found)
             }
+            (DataType::Struct(known), DataType::Struct(offered)) => {
+                offered.iter().try_for_each(|field| match field_named(known, field.name()) {
+                    Some(known) => additions(
+                        known.data_type(),
+                        field.data_type(),
+                        &within(field.name()),
+                        found,
+                    ),
+                    None => new_column(field).map(|column| {
+                        found.push(Alteration::AddColumn {
+                            parent: path.to_vec(),
+                            column,
+                            position: Position::Last,
+                        })
+                    }),
+                })
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
     let mut alterations = Vec::new();
-    additions(definition.schema().fields(), offered, &[], &mut alterations)?;
+    let [known, offered] =
+        [definition.schema().fields(), offered].map(|it| DataType::Struct(it.clone()));
+    additions(&known, &offered, &[], &mut alterations)?;
     Ok(if alterations.is_empty() {
         definition.clone()
     } else {
@@ -250,10 +274,14 @@ pub(super) fn rules(
     checks: Vec<Check>,
 ) -> Result<Rules> {
     let planned = checks.into_iter().map(|check| {
-        let condition = stored_expression(state, definition, &check.condition, &check.description)?;
-        if condition.get_type(&DFSchema::try_from(definition.schema().clone())?)?
-            != DataType::Boolean
-        {
+        let schema = DFSchema::try_from(definition.schema().clone())?;
+        let mut condition =
+            stored_expression(state, definition, &check.condition, &check.description)?;
+        if let Some(name) = &check.generates {
+            let value = Row::new(definition, &schema, None, false)
+                .convert(condition, definition.column_index(name)?)?;
+            condition = binary_expr(ident(name), Operator::IsNotDistinctFrom, value);
+        } else if condition.get_type(&schema)? != DataType::Boolean {
             return Err(
                 EngineError::sql("The condition is not a boolean").within(&check.description)
             );

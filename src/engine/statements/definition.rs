@@ -84,7 +84,7 @@ pub(super) async fn alter_table(
     let base = attempt.target(table).await?;
     let alterations =
         changes.iter().map(|change| alteration(attempt, change)).collect::<Result<_>>()?;
-    let definition = base.definition().altered(alterations).at(&attempt.statement.span)?;
+    let definition = Arc::new(base.definition().altered(alterations).at(&attempt.statement.span)?);
     let new_checks = changes.iter().filter_map(|change| match change {
         TableChange::AddConstraint(it) => {
             Some((format!("the constraint {}", it.name), it.condition.clone()))
@@ -94,8 +94,9 @@ pub(super) async fn alter_table(
         }
         _ => None,
     });
-    let new_checks =
-        new_checks.map(|(description, condition)| Check { description, condition }).collect();
+    let new_checks = new_checks
+        .map(|(description, condition)| Check { description, condition, generates: None })
+        .collect();
     let new_rules = rules(&attempt.context.state, base.definition(), new_checks)?;
     let operation = Operation::named(changes.first().map_or("ALTER TABLE", operation_name));
     let change = ops::alter(&attempt.context, &base, &definition, &new_rules, operation).await?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::{
     arrow::datatypes::{DataType, Field, Fields},
     common::{DFSchema, TableReference},
-    logical_expr::{Expr, ExprSchemable},
+    logical_expr::{Expr, ExprSchemable, LogicalPlan, Projection},
 };
 use sqlparser::ast::{self, Spanned};
 
@@ -44,7 +44,7 @@ pub(super) async fn change_rows(attempt: &mut Attempt<'_>, change: &ChangeRows) 
         let rows = change
             .using
             .as_ref()
-            .map(|using| scope.planned(planner.table_factor(&using.source)))
+            .map(|using| with_qualifier(scope.planned(planner.table_factor(&using.source))?))
             .transpose()?;
         let resolver = Resolver {
             planner,
@@ -107,29 +107,25 @@ impl Resolver<'_> {
 
     /// With schema evolution the table gains those of the source's columns that a clause assigns.
     fn definition(&self, stored: &Arc<Definition>, clauses: &[Clause]) -> Result<Arc<Definition>> {
-        let is_assigned = |field: &&Arc<Field>| {
-            clauses.iter().any(|clause| match &clause.action {
-                Action::Update(values) | Action::Insert(values) => match values {
-                    Assignments::Star { except } => !is_among(field.name(), except),
-                    Assignments::Listed(pairs) => pairs.iter().any(|(name, _)| {
-                        self.path(name, stored)
-                            .first()
-                            .is_some_and(|it| same_name(it, field.name()))
-                    }),
-                    Assignments::ByPosition(_) => false,
-                },
-                Action::Delete => false,
-            })
-        };
-        let offered: Fields = self
-            .source
-            .fields()
-            .iter()
-            .filter(|_| self.evolves_schema)
-            .filter(is_assigned)
-            .cloned()
-            .collect();
-        evolved(stored, &offered)
+        let mut definition = stored.clone();
+        for clause in clauses.iter().filter(|_| self.evolves_schema) {
+            let (Action::Update(values) | Action::Insert(values)) = &clause.action else {
+                continue;
+            };
+            let fields = self.source.fields();
+            let offered = match values {
+                Assignments::Star { except } => {
+                    vec![fields.iter().filter(|it| !is_among(it.name(), except)).cloned().collect()]
+                }
+                Assignments::Listed(pairs) => {
+                    pairs.iter().map(|(name, _)| along(fields, self.path(name, stored))).collect()
+                }
+                Assignments::ByPosition(_) => Vec::new(),
+            };
+            definition =
+                offered.iter().try_fold(definition, |known, offered| evolved(&known, offered))?;
+        }
+        Ok(definition)
     }
 
     fn clause(
@@ -251,6 +247,26 @@ impl Resolver<'_> {
             ..EngineError::sql("A condition must be a boolean")
         })
     }
+}
+
+/// The one field that `path` starts at, cut down to the part that the path leads to.
+fn along(fields: &Fields, path: &[String]) -> Fields {
+    let Some((name, rest)) = path.split_first() else { return fields.clone() };
+    let named = fields.iter().filter(|field| same_name(field.name(), name));
+    let cut = named.map(|field| match field.data_type() {
+        DataType::Struct(inner) => Field::new_struct(field.name(), along(inner, rest), true),
+        _ => field.as_ref().clone(),
+    });
+    cut.collect()
+}
+
+/// A source with no alias gets one, so that its columns can share names with the target's.
+fn with_qualifier(rows: LogicalPlan) -> Result<LogicalPlan> {
+    let columns = rows.schema().columns().into_iter().map(|column| {
+        let table = column.relation.clone().unwrap_or_else(|| TableReference::bare("the source"));
+        Expr::Column(column.clone()).alias_qualified(Some(table), column.name)
+    });
+    Ok(LogicalPlan::Projection(Projection::try_new(columns.collect(), rows.into())?))
 }
 
 fn is_among(column: &str, names: &[Name]) -> bool {

@@ -15,7 +15,7 @@ use crate::{
     sql::{Constraint, Position, fold, mentions_column, repeated_name, same_name},
 };
 
-/// A path names a column, or a field of a struct column.
+/// A path names a column, or a field within one. `element` steps into an array.
 #[derive(Debug, Clone)]
 pub enum Alteration {
     AddColumn { parent: Vec<String>, column: NewColumn, position: Position },
@@ -66,7 +66,10 @@ impl Definition {
                 "Renaming or dropping a column needs column mapping. \
                  First run ALTER TABLE .. SET TBLPROPERTIES ('{MAPPING_MODE}' = 'name')."
             ))
-        } else if let Some(check) = checks.find(|check| mentions_column(&check.condition, column)) {
+        } else if let Some(check) = checks.find(|check| {
+            mentions_column(&check.condition, column)
+                && check.generates.as_ref().is_none_or(|it| !same_name(it, column))
+        }) {
             refuse(format!("\"{column}\" is used by {}", check.description))
         } else if self.cluster_columns().iter().any(|name| same_name(name, column)) {
             refuse(format!("The table is clustered by \"{column}\""))
@@ -220,8 +223,17 @@ fn edit_struct<T>(
 ) -> Result<T> {
     let Some((name, rest)) = path.split_first() else { return edit(fields) };
     let at = index_of(fields, name)?;
-    let Some(DeltaType::Struct(inner)) = fields.get_mut(at).map(|field| &mut field.data_type)
-    else {
+    let mut data_type = fields.get_mut(at).map(|field| &mut field.data_type);
+    let mut rest = rest;
+    while let (Some(DeltaType::Array(_)), [element, within @ ..]) = (&data_type, rest)
+        && same_name(element, "element")
+    {
+        data_type = data_type.and_then(|it| {
+            if let DeltaType::Array(array) = it { Some(&mut array.element_type) } else { None }
+        });
+        rest = within;
+    }
+    let Some(DeltaType::Struct(inner)) = data_type else {
         return refuse(format!("\"{name}\" is not a struct"));
     };
     let mut inner_fields: Vec<_> = inner.fields().cloned().collect();

@@ -33,10 +33,12 @@ pub struct Column {
     pub comment: Option<String>,
     /// The SQL of `GENERATED ALWAYS AS`.
     pub generated: Option<String>,
-    /// For plans: always nullable, and with views for text and bytes, which copy cheaply.
+    /// For plans: nullable at every depth, and with views for text and bytes, which copy cheaply.
     pub field: FieldRef,
-    /// For files: the same type, under physical names.
+    /// For files: the same type under physical names, and NOT NULL where the table says so.
     pub(in crate::lake) stored: FieldRef,
+    /// For reading files, which may let NULL be anywhere whatever the table says.
+    pub(in crate::lake) decoded_type: DataType,
     pub(super) checks: Vec<Check>,
     pub(super) unwritable_feature: Option<&'static str>,
 }
@@ -75,8 +77,20 @@ impl Column {
             is_partition: partition_by.iter().any(|name| same_name(name, &field.name)),
             comment: text(field, COMMENT),
             generated: text(field, GENERATION),
-            field: Arc::new(with_views(arrow_field(field, false)?).with_nullable(true)),
-            stored: Arc::new(with_views(arrow_field(field, is_mapped)?)),
+            field: Arc::new(with_views(arrow_field(
+                field,
+                Form { is_physical: false, is_strict: false },
+            )?)),
+            stored: Arc::new(with_views(arrow_field(
+                field,
+                Form { is_physical: is_mapped, is_strict: true },
+            )?)),
+            decoded_type: with_views(arrow_field(
+                field,
+                Form { is_physical: is_mapped, is_strict: false },
+            )?)
+            .data_type()
+            .clone(),
             checks: checks(field),
             unwritable_feature: unwritable
                 .map(|(_, name)| name)
@@ -88,13 +102,14 @@ impl Column {
         self.field.data_type()
     }
 
-    pub(super) fn check(&self, has_change_feed: bool) -> Result<()> {
+    pub(super) fn check(&self, has_change_feed: bool, is_old: bool) -> Result<()> {
         const FEED_COLUMNS: [&str; 3] = ["_change_type", "_commit_version", "_commit_timestamp"];
         let name = &self.name;
         let is_plain = !self.data_type().is_nested() && *self.data_type() != DataType::BinaryView;
         let message = if self.is_partition && !is_plain {
             format!("\"{name}\" can't be a partition column: it is binary or nested")
-        } else if self.stored.name().contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '='])
+        } else if !is_old
+            && self.stored.name().contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '='])
         {
             format!(
                 "The column name \"{name}\" has one of the characters ' ,;{{}}()=', which Delta allows only with \
@@ -141,8 +156,11 @@ fn text(field: &StructField, key: &str) -> Option<String> {
 
 fn checks(field: &StructField) -> Vec<Check> {
     let (name, column) = (&field.name, quote(&field.name));
-    let generated = text(field, GENERATION)
-        .map(|sql| (format!("the generated column {name}"), format!("{column} <=> ({sql})")));
+    let generated = text(field, GENERATION).map(|condition| Check {
+        description: format!("the generated column {name}"),
+        condition,
+        generates: Some(name.clone()),
+    });
     let invariant = text(field, INVARIANTS).and_then(|json| {
         let json: serde_json::Value = serde_json::from_str(&json).ok()?;
         Some((
@@ -155,8 +173,11 @@ fn checks(field: &StructField) -> Vec<Check> {
         let condition = format!("{column} IS NULL OR length(rtrim({column})) <= {length}");
         Some((format!("the type {declared} of {name}"), condition))
     });
-    let checks = [generated, invariant, length].into_iter().flatten();
-    checks.map(|(description, condition)| Check { description, condition }).collect()
+    let others = [invariant, length].into_iter().flatten();
+    others
+        .map(|(description, condition)| Check { description, condition, generates: None })
+        .chain(generated)
+        .collect()
 }
 
 pub(super) fn any_type(data_type: &DeltaType, is_wanted: &impl Fn(&DeltaType) -> bool) -> bool {
@@ -171,10 +192,20 @@ pub(super) fn any_type(data_type: &DeltaType, is_wanted: &impl Fn(&DeltaType) ->
         }
 }
 
+#[derive(Clone, Copy)]
+struct Form {
+    is_physical: bool,
+    is_strict: bool,
+}
+
 /// The kernel's own conversion keeps Delta's metadata, which would make equal types unequal.
-fn arrow_field(field: &StructField, physical: bool) -> Result<Field> {
-    let plain = Field::new(&field.name, arrow_type(&field.data_type, physical)?, field.nullable);
-    Ok(match (physical, text(field, MAPPING_NAME), text(field, MAPPING_ID)) {
+fn arrow_field(field: &StructField, form: Form) -> Result<Field> {
+    let plain = Field::new(
+        &field.name,
+        arrow_type(&field.data_type, form)?,
+        field.nullable || !form.is_strict,
+    );
+    Ok(match (form.is_physical, text(field, MAPPING_NAME), text(field, MAPPING_ID)) {
         (true, Some(name), Some(id)) => plain
             .with_name(name)
             .with_metadata(HashMap::from([(PARQUET_FIELD_ID_META_KEY.to_owned(), id)])),
@@ -182,20 +213,21 @@ fn arrow_field(field: &StructField, physical: bool) -> Result<Field> {
     })
 }
 
-fn arrow_type(data_type: &DeltaType, physical: bool) -> Result<DataType> {
+fn arrow_type(data_type: &DeltaType, form: Form) -> Result<DataType> {
     let child = |name, data_type, nullable| {
-        Ok::<_, LakeError>(Field::new(name, arrow_type(data_type, physical)?, nullable))
+        Ok::<_, LakeError>(Field::new(name, arrow_type(data_type, form)?, nullable))
     };
     Ok(match data_type {
-        DeltaType::Struct(inner) => DataType::Struct(
-            inner.fields().map(|it| arrow_field(it, physical)).collect::<Result<_>>()?,
-        ),
-        DeltaType::Array(array) => {
-            DataType::List(child("element", &array.element_type, array.contains_null)?.into())
+        DeltaType::Struct(inner) => {
+            DataType::Struct(inner.fields().map(|it| arrow_field(it, form)).collect::<Result<_>>()?)
         }
+        DeltaType::Array(array) => DataType::List(
+            child("element", &array.element_type, array.contains_null || !form.is_strict)?.into(),
+        ),
         DeltaType::Map(map) => {
             let key = child("key", &map.key_type, false)?;
-            let value = child("value", &map.value_type, map.value_contains_null)?;
+            let value =
+                child("value", &map.value_type, map.value_contains_null || !form.is_strict)?;
             DataType::Map(Field::new_struct("key_value", vec![key, value], false).into(), false)
         }
         other => other.try_into_arrow()?,

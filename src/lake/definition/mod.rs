@@ -45,6 +45,8 @@ pub struct Check {
     /// Such as `the constraint positive_price`.
     pub description: String,
     pub condition: String,
+    /// For a generated column, its name. `condition` is then the formula that it must equal.
+    pub generates: Option<String>,
 }
 
 /// A definition while it is being made or changed.
@@ -135,7 +137,11 @@ impl Definition {
     pub fn checks(&self) -> Vec<Check> {
         let constraints = self.properties().into_iter().filter_map(|(key, condition)| {
             let name = key.strip_prefix(properties::CONSTRAINT_PREFIX)?;
-            Some(Check { description: format!("the constraint {name}"), condition })
+            Some(Check {
+                description: format!("the constraint {name}"),
+                condition,
+                generates: None,
+            })
         });
         constraints.chain(self.columns.iter().flat_map(|column| column.checks.clone())).collect()
     }
@@ -151,9 +157,14 @@ impl Definition {
             .collect()
     }
 
-    /// This definition under the protocol of a later one, since a protocol never goes back.
-    pub(crate) fn with_protocol_of(&self, later: &Self) -> Result<Self> {
-        Self::read(self.metadata.clone(), later.protocol.clone())
+    /// This definition as the successor of a later one. The protocol and column ids never go back.
+    pub(crate) fn restored_after(&self, later: &Self) -> Result<Self> {
+        let mut draft = self.draft()?;
+        let last_id = later.property(properties::MAX_COLUMN_ID);
+        draft
+            .properties
+            .extend(last_id.map(|id| (properties::MAX_COLUMN_ID.to_owned(), id.to_owned())));
+        draft.finish(Some(later))
     }
 
     pub(super) fn unwritable_feature(&self) -> Option<String> {
@@ -186,8 +197,9 @@ impl Draft {
         let protocol =
             protocol::required(&schema, &mut self.properties, old.map(|it| &it.protocol))?;
         let schema_string = match old {
-            // Another writer's JSON for the same schema may differ from ours.
-            Some(old) if old.metadata.parse_schema()? == schema => {
+            // Another writer's text for the same schema may differ from ours. The kernel's own
+            // equality would miss a change in the order of fields.
+            Some(old) if json!(old.metadata.parse_schema()?) == json!(schema) => {
                 old.metadata.schema_string().clone()
             }
             _ => serde_json::to_string(&schema)?,
@@ -203,7 +215,16 @@ impl Draft {
             "createdTime": old.map_or(Some(chrono::Utc::now().timestamp_millis()), Definition::created_at_millis),
         });
         let definition = Definition::read(serde_json::from_value(metadata)?, protocol)?;
-        definition.check_columns()?;
+        // Other writers allow names that Spark doesn't, and those that are there may stay.
+        let is_old = |column: &Column| {
+            old.is_some_and(|old| {
+                old.columns.iter().any(|it| it.stored.name() == column.stored.name())
+            })
+        };
+        definition
+            .columns
+            .iter()
+            .try_for_each(|it| it.check(definition.has_change_feed(), is_old(it)))?;
         Ok(definition)
     }
 
@@ -220,13 +241,6 @@ impl Draft {
             return refuse("A table needs a column that is not a partition column".to_owned());
         }
         Ok(())
-    }
-}
-
-impl Definition {
-    fn check_columns(&self) -> Result<()> {
-        let has_feed = self.has_change_feed();
-        self.columns.iter().try_for_each(|column| column.check(has_feed))
     }
 }
 

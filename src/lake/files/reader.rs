@@ -129,7 +129,7 @@ impl DataFile {
             Source::Constant(value) => Ok(value.to_array_of_size(decoded.num_rows())?),
             Source::Stored { root, .. } => {
                 let array = decoded.column(roots.partition_point(|it| it < root));
-                let stored_type = column.stored.data_type();
+                let stored_type = &column.decoded_type;
                 let is_as_stored = array.data_type() == stored_type;
                 let array = if is_as_stored {
                     array.clone()

@@ -14,6 +14,7 @@ pub(super) fn alter(reader: &mut Reader) -> Parsed<StatementKind> {
 }
 
 pub(super) fn comment(reader: &mut Reader) -> Parsed<StatementKind> {
+    reader.refuse_any(&["ON COLUMN", "ON SCHEMA", "ON CATALOG"])?;
     reader.expect("ON TABLE")?;
     let table = reader.table()?;
     reader.expect("IS")?;
@@ -23,6 +24,7 @@ pub(super) fn comment(reader: &mut Reader) -> Parsed<StatementKind> {
 
 fn changes(reader: &mut Reader) -> Parsed<Vec<TableChange>> {
     if reader.eat_any(&["ADD COLUMNS", "ADD COLUMN"]) {
+        reader.refuse_any(&["IF NOT EXISTS"])?;
         return reader.list_in_optional_brackets(added_column);
     }
     if reader.eat_any(&["DROP COLUMNS", "DROP COLUMN"]) {

@@ -118,12 +118,13 @@ const RULES: [(&str, Rule); 17] = [
 const QUERY_STARTS: [&str; 3] = ["SELECT", "WITH", "VALUES"];
 
 /// Spark and Delta statements that we lack, which are no typos.
-const UNSUPPORTED: [&str; 15] = [
+const UNSUPPORTED: [&str; 16] = [
     "ANALYZE", "APPLY", "CACHE", "CALL", "CONVERT", "COPY", "DECLARE", "EXPLAIN", "GRANT", "MSCK",
-    "REFRESH", "REORG", "RESET", "REVOKE", "UNCACHE",
+    "REFRESH", "REORG", "REPLACE", "RESET", "REVOKE", "UNCACHE",
 ];
 
 fn statement(reader: &mut Reader) -> Parsed<StatementKind> {
+    reader.ctes_before(&["INSERT", "MERGE", "UPDATE", "DELETE"])?;
     if reader.peek_token(&Token::LParen) || QUERY_STARTS.iter().any(|word| reader.peek(word)) {
         return Ok(StatementKind::Query(reader.query()?));
     }

@@ -9,12 +9,12 @@ use sqlparser::{
 };
 
 use super::{Parsed, SyntaxError, limits};
-use crate::sql::{Name, Relation, Source, SparkDialect, TableRef, relation};
+use crate::sql::{Name, Relation, Source, SparkDialect, TableRef, relation::Lifted};
 
 pub(super) struct Reader {
     parser: Parser<'static>,
     source: Arc<Source>,
-    relations: Vec<Relation>,
+    lifted: Lifted,
     /// Where to point when the statement ends too soon.
     last_token: Range<usize>,
 }
@@ -32,12 +32,12 @@ impl Reader {
         let parser = Parser::new(&SparkDialect)
             .with_recursion_limit(limits::MAX_RECURSION)
             .with_tokens_with_locations(tokens);
-        Ok(Self { parser, source: source.clone(), relations: Vec::new(), last_token })
+        Ok(Self { parser, source: source.clone(), lifted: Lifted::default(), last_token })
     }
 
     pub(super) fn finish(self) -> Parsed<Vec<Relation>> {
         if self.is_at_end() {
-            Ok(self.relations)
+            Ok(self.lifted.relations)
         } else {
             Err(self.expected("the end of the statement"))
         }
@@ -203,6 +203,34 @@ impl Reader {
         self.lifted(Parser::parse_query)
     }
 
+    /// Reads a WITH clause, if one stands here and one of these statements follows it.
+    pub(super) fn ctes_before(&mut self, statements: &[&str]) -> Parsed<()> {
+        let mut depth = 0_usize;
+        let mut follows_bracket = false;
+        let tokens = (0..).map(|ahead| &self.parser.token_at(self.parser.index() + ahead).token);
+        let after_ctes = tokens
+            .take_while(|token| **token != Token::EOF && self.peek("WITH"))
+            .find_map(|token| {
+                let is_outside =
+                    std::mem::replace(&mut follows_bracket, *token == Token::RParen) && depth == 0;
+                depth = (depth + usize::from(*token == Token::LParen))
+                    .saturating_sub(usize::from(*token == Token::RParen));
+                let word = token.to_string();
+                (is_outside && *token != Token::Comma && !word.eq_ignore_ascii_case("AS"))
+                    .then_some(word)
+            });
+        if after_ctes.is_some_and(|word| statements.iter().any(|it| it.eq_ignore_ascii_case(&word)))
+        {
+            self.expect("WITH")?;
+            self.list(|reader| {
+                let cte = reader.lifted(Parser::parse_cte)?;
+                reader.lifted.define(cte);
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
     pub(super) fn expression(&mut self) -> Parsed<Expr> {
         self.lifted(Parser::parse_expr)
     }
@@ -220,7 +248,7 @@ impl Reader {
         rule: impl FnOnce(&mut Parser<'static>) -> Result<T, ParserError>,
     ) -> Parsed<T> {
         let mut node = rule(&mut self.parser).map_err(|error| self.explain(error))?;
-        relation::lift(&mut node, &self.source, &mut self.relations)?;
+        self.lifted.lift(&mut node, &self.source)?;
         Ok(node)
     }
 

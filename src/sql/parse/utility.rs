@@ -72,6 +72,7 @@ pub(super) fn show(reader: &mut Reader) -> Parsed<StatementKind> {
         let key = if has_key { reader.bracketed(definition::property_key)?.pop() } else { None };
         return Ok(StatementKind::Describe { table, aspect: Aspect::Properties { key } });
     }
+    reader.refuse_any(&["CREATE TABLE", "FUNCTIONS", "PARTITIONS"])?;
     let views_only = reader.eat("VIEWS");
     let show = if views_only || reader.eat("TABLES") {
         Show::Tables { views_only, within: within(reader)?, like: like(reader)? }
