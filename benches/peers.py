@@ -2,10 +2,16 @@
 
 import pickle
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 from workloads import CLOSED_AT, NEW_SEGMENT, WHERE, Workload, spark_sql
+
+# Takes a workload, a table and a source, and gives the work to time.
+Peer = Callable[[Workload, str, str], Callable[[], object]]
 
 CAN_RUN: dict[str, Callable[[Workload], bool]] = {
     "deltalake": lambda _: True,
@@ -28,7 +34,10 @@ def deltalake(workload: Workload, table: str, source: str) -> Callable[[], objec
         )
 
     def scd2() -> object:
-        close = {"current_flag": "false", "end_date": f"""arrow_cast({CLOSED_AT}, 'Timestamp(Microsecond, Some("UTC"))')"""}
+        close = {
+            "current_flag": "false",
+            "end_date": f"""arrow_cast({CLOSED_AT}, 'Timestamp(Microsecond, Some("UTC"))')""",
+        }
         # With no MATCHED clause at all, deltalake takes more than 12 GB.
         return (
             merge()
@@ -44,12 +53,16 @@ def deltalake(workload: Workload, table: str, source: str) -> Callable[[], objec
         "update": lambda: DeltaTable(table).update({"segment": NEW_SEGMENT}, predicate=WHERE),
         "delete": lambda: DeltaTable(table).delete(WHERE),
         "optimize": lambda: DeltaTable(table).optimize.compact(writer_properties=snappy),
-        "ingest": lambda: polars.read_csv(source, try_parse_dates=True).write_delta(table, delta_write_options={"writer_properties": snappy}),
+        "ingest": lambda: polars.read_csv(source, try_parse_dates=True).write_delta(
+            table, delta_write_options={"writer_properties": snappy}
+        ),
     }
     return runs[workload.kind]
 
 
-def sail(workload: Workload, table: str, source: str) -> Callable[[], object]:
+@cache
+def sail_session() -> tuple[Any, object]:
+    """The session, and the server that must outlive it."""
     from pysail.spark import SparkConnectServer
     from pyspark.sql import SparkSession
 
@@ -58,9 +71,13 @@ def sail(workload: Workload, table: str, source: str) -> Callable[[], object]:
     _, port = server.listening_address or (None, None)
     spark = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").getOrCreate()
     spark.conf.set("spark.sql.session.timeZone", "UTC")
-    spark.sql("SELECT 1").collect()
+    return spark, server
 
-    def run(_server: object = server) -> object:
+
+def sail(workload: Workload, table: str, source: str) -> Callable[[], object]:
+    spark, _ = sail_session()
+
+    def run() -> object:
         if workload.kind == "ingest":
             spark.read.csv(source, header=True, inferSchema=True).write.format("delta").save(table)
             return None
@@ -71,10 +88,23 @@ def sail(workload: Workload, table: str, source: str) -> Callable[[], object]:
     return run
 
 
+def warm_up(peer: Peer) -> None:
+    """A merge of one row loads what a peer imports only on first use."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+    from deltalake import write_deltalake
+
+    with tempfile.TemporaryDirectory() as folder:
+        pq.write_table(pa.table({"id": [1]}), f"{folder}/source.parquet")
+        write_deltalake(f"{folder}/table", pa.table({"id": [1]}))
+        peer(Workload("warm-up", "merge", 0), f"{folder}/table", f"{folder}/source.parquet")()
+
+
 if __name__ == "__main__":
-    peer, workload, table, source = sys.argv[1:]
-    start = {"deltalake": deltalake, "sail": sail}[peer]
-    run = start(pickle.loads(bytes.fromhex(workload)), table, source)
+    name, workload, table, source = sys.argv[1:]
+    peer = {"deltalake": deltalake, "sail": sail}[name]
+    warm_up(peer)
+    run = peer(pickle.loads(bytes.fromhex(workload)), table, source)
     started = time.perf_counter()
     run()
     print(time.perf_counter() - started, flush=True)

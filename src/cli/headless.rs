@@ -52,8 +52,7 @@ pub(super) fn run_job(
             Ok(Message::Signal(_)) | Err(_) => break Ending::Cancelled,
         }
     };
-    // The process is about to end, and the system frees its memory faster than we can.
-    std::mem::forget(executor);
+    executor.stop();
     console::progress("", None);
     Ok(match ending {
         Ending::Succeeded => Status::Success,

@@ -17,7 +17,7 @@ use datafusion::{
 };
 use sysinfo::{MemoryRefreshKind, System};
 
-use super::{Result, spark};
+use super::{Result, memory::Pool, spark};
 use crate::{
     lake::{LakeError, Store},
     workspace::Workspace,
@@ -53,19 +53,15 @@ pub(super) fn session_state(
     memory: usize,
     threads: usize,
 ) -> Result<SessionState> {
-    /// The rest is for decoders and writers, which the pool doesn't see.
-    const POOLED_SHARE: f64 = 0.75;
+    // The last quarter is for decoders and writers, which the pool doesn't see.
+    let pool = Pool::new(memory / 4 * 3, threads);
     let spill = SpillFolder { workspace: workspace.clone(), manager: Mutex::new(None) };
     let runtime = RuntimeEnvBuilder::new()
-        .with_memory_limit(memory, POOLED_SHARE)
+        .with_memory_pool(Arc::new(pool))
         .with_disk_manager_builder(DiskManager::builder().with_temp_file_factory(Arc::new(spill)))
         .build_arc()?;
     runtime.register_object_store(ObjectStoreUrl::local_filesystem().as_ref(), store.clone());
-    let mut config = SessionConfig::new().with_target_partitions(threads);
-    let execution = &mut config.options_mut().execution;
-    // Each sort sets this much aside before it starts, which a small limit can't spare.
-    execution.sort_spill_reservation_bytes =
-        execution.sort_spill_reservation_bytes.min(memory / 16 / threads);
+    let config = SessionConfig::new().with_target_partitions(threads);
     Ok(spark::session_state(config, runtime)?)
 }
 

@@ -132,7 +132,13 @@ impl Executor {
         lock(&self.shared.running).values().for_each(Monitor::cancel);
         self.tasks.close();
         self.runtime.block_on(self.tasks.wait());
-        self.runtime.shutdown_background();
+        self.stop();
+    }
+
+    /// Drops what still runs, which deletes its staged and spilled files. It doesn't wait for jobs.
+    pub fn stop(self) {
+        const PATIENCE: Duration = Duration::from_millis(150);
+        self.runtime.shutdown_timeout(PATIENCE);
     }
 }
 

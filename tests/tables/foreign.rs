@@ -204,3 +204,21 @@ fn not_null_within_a_column_is_kept() {
             .contains("a part of \"s\" that is NOT NULL")
     );
 }
+
+#[test]
+fn timestamp_statistics_cut_to_milliseconds_hide_no_row() {
+    let mut lake = Lake::new();
+    let end = "TIMESTAMP '9999-12-31 23:59:59.999999'";
+    lake.run(&format!("CREATE TABLE t TBLPROPERTIES (delta.checkpointInterval = 1) AS SELECT 1 AS id, {end} AS end_date"));
+    let log = "Tables/dbo/t/_delta_log/00000000000000000000.json";
+    let exact = fs::read_to_string(lake.path(log)).unwrap();
+    assert!(exact.contains("59.999999Z"));
+    lake.write(log, exact.replace("59.999999Z", "59.999Z"));
+    lake.run("INSERT INTO t VALUES (2, '2020-01-01')");
+
+    assert_eq!(lake.rows(&format!("SELECT id FROM t WHERE end_date = {end}")), ["1"]);
+    let merge = format!(
+        "MERGE INTO t USING (SELECT {end} AS at) s ON t.end_date = s.at AND t.end_date = {end} WHEN MATCHED THEN DELETE"
+    );
+    assert_eq!(lake.receipt(&merge).metrics.rows_deleted, 1);
+}

@@ -239,3 +239,14 @@ fn a_snapshot_larger_than_memory_gives_the_same_table() {
         assert_eq!(lake.path(".lakebook/spill").exists(), memory.is_some());
     }
 }
+
+#[test]
+fn a_source_that_sorts_and_joins_finishes_under_a_small_memory_cap() {
+    let mut lake = Lake::new().reopen(local_store(), Some(16 << 20));
+    lake.run("CREATE TABLE t AS SELECT id, repeat(md5(CAST(id AS STRING)), 10) AS text FROM range(60000)");
+    let receipt = lake.receipt(
+        "MERGE INTO t USING (SELECT a.id, b.text FROM t a JOIN t b ON a.text = b.text WHERE a.id % 2 = 0 OR b.id < 0 ORDER BY b.text) s
+         ON t.text = s.text WHEN MATCHED THEN DELETE",
+    );
+    assert_eq!(receipt.metrics.rows_deleted, 30_000);
+}

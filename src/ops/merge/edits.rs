@@ -131,7 +131,7 @@ impl Edits {
     pub(super) async fn spill_if_full(&mut self, work: &Work) -> Result<()> {
         let (held, memory) = (self.reservation.size(), work.context.working_memory());
         let is_pool_tight =
-            work.context.state.runtime_env().memory_pool.reserved() > memory / 4 * 3;
+            work.context.state.runtime_env().memory_pool.reserved() > memory / 8 * 5;
         if held <= if is_pool_tight { memory / 16 } else { memory / 4 } {
             return Ok(());
         }

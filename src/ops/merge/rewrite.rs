@@ -33,6 +33,9 @@ pub(super) struct Rewritten {
 /// By a row group's index in its file: its index among those that were read, and its edits.
 type FileEdits = HashMap<usize, (usize, Box<GroupEdits>)>;
 
+/// About what rewriting one file holds in pages, chunks and parts on their way to the disk.
+const BYTES_FOR_A_FILE: usize = 256 << 20;
+
 pub(super) async fn rewrite_files(
     work: &Arc<Work>,
     edits: Vec<(usize, Box<GroupEdits>)>,
@@ -49,7 +52,8 @@ pub(super) async fn rewrite_files(
     }
     work.context.monitor().begin("rewriting", "files", Some(files.len() as u64));
     // While one file waits for the disk, another can use the core.
-    let concurrency = work.context.threads() * 2;
+    let concurrency =
+        (work.context.threads() * 2).min(work.context.memory / BYTES_FOR_A_FILE).max(1);
     let memory = Arc::new(Budget::new(work.context.memory / 4));
     let work = work.clone();
     let tasks = stream::iter(files)
