@@ -7,9 +7,9 @@ use std::sync::{
 
 use datafusion::{
     arrow::{
-        array::{RecordBatch, UInt32Array},
-        compute::{concat_batches, take_record_batch},
-        datatypes::SchemaRef,
+        array::{ArrayRef, AsArray, RecordBatch, UInt32Array},
+        compute::{cast, concat_batches, take_record_batch},
+        datatypes::{DataType, Int64Type, SchemaRef},
     },
     common::{
         Column,
@@ -21,7 +21,7 @@ use datafusion::{
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
-    lake::held_bytes,
+    lake::{BATCH_ROWS, held_bytes},
     ops::{
         Context, OpError, Result, in_parallel,
         scan::Batches,
@@ -124,7 +124,7 @@ async fn spill_by_bucket(
         let rows = concat_batches(first.schema_ref(), &batches)?;
         let values = keys.iter().map(|key| key.evaluate(&rows)?.into_array(rows.num_rows()));
         let mut hashes = vec![0; rows.num_rows()];
-        create_hashes(&values.collect::<Result<Vec<_>, _>>()?, &hasher, &mut hashes)?;
+        create_hashes(&coarsened(values.collect::<Result<_, _>>()?)?, &hasher, &mut hashes)?;
         let mut members = vec![Vec::new(); count];
         for (hash, row) in hashes.into_iter().zip(0_u32..) {
             members
@@ -133,9 +133,28 @@ async fn spill_by_bucket(
                 .for_each(|bucket| bucket.push(row));
         }
         for (bucket, members) in segments.iter_mut().zip(members).filter(|(_, it)| !it.is_empty()) {
-            bucket.extend(spill.append(&[take_record_batch(&rows, &UInt32Array::from(members))?])?);
+            let members = UInt32Array::from(members);
+            let pieces = (0..members.len()).step_by(BATCH_ROWS).map(|at| {
+                take_record_batch(&rows, &members.slice(at, BATCH_ROWS.min(members.len() - at)))
+            });
+            bucket.extend(spill.append(&pieces.collect::<Result<Vec<_>, _>>()?)?);
         }
         tokio::task::yield_now().await;
     }
     Ok(segments)
+}
+
+/// A lone integer key loses its low bits, so that long runs of neighbours share a bucket. A snapshot
+/// in the table's order can then be compared as it is joined, and needn't be spilled a second time.
+fn coarsened(keys: Vec<ArrayRef>) -> Result<Vec<ArrayRef>> {
+    const LOW_BITS: u32 = 19;
+    match keys.as_slice() {
+        [key] if key.data_type().is_signed_integer() => {
+            let runs = cast(key, &DataType::Int64)?
+                .as_primitive::<Int64Type>()
+                .unary::<_, Int64Type>(|it| it >> LOW_BITS);
+            Ok(vec![Arc::new(runs)])
+        }
+        _ => Ok(keys),
+    }
 }

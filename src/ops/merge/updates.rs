@@ -1,6 +1,6 @@
 //! The new values that one clause has for one row group, in whatever order they arrive.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use datafusion::{
     arrow::{
@@ -26,10 +26,13 @@ pub(super) struct Updates {
     /// Shared with other row groups, so that filing a row copies none of its values.
     batches: Vec<Arc<Held>>,
     entries: Vec<Entry>,
-    lowest_row: usize,
-    highest_row: usize,
+    /// The stretches of the row group that the entries fall in.
+    stretches: BTreeSet<usize>,
     spilled: Vec<Segment>,
 }
+
+/// About a page, which is decoded whole for any row in it.
+const STRETCH_ROWS: usize = 1 << 14;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -70,8 +73,13 @@ impl Updates {
         if !self.batches.last().is_some_and(|last| Arc::ptr_eq(last, batch)) {
             self.batches.push(batch.clone());
         }
-        self.lowest_row = if self.entries.is_empty() { row } else { self.lowest_row.min(row) };
-        self.highest_row = self.highest_row.max(row);
+        if self
+            .entries
+            .last()
+            .is_none_or(|last| last.row as usize / STRETCH_ROWS != row / STRETCH_ROWS)
+        {
+            self.stretches.insert(row / STRETCH_ROWS);
+        }
         self.entries.push(Entry {
             row: row as u32,
             batch: self.batches.len() as u32 - 1,
@@ -89,8 +97,8 @@ impl Updates {
     /// Whether comparing these now would use most of what it decodes. A snapshot in the table's own
     /// order then streams through, and is never held whole.
     pub(super) fn is_worth_comparing(&self) -> bool {
-        const ROWS: usize = 1 << 18;
-        self.entries.len() >= ROWS && self.entries.len() * 2 > self.highest_row - self.lowest_row
+        const ROWS: usize = 1 << 17;
+        self.entries.len() >= ROWS && self.entries.len() * 2 > self.stretches.len() * STRETCH_ROWS
     }
 
     /// Leaves behind what is on disk.
