@@ -1,6 +1,5 @@
 //! Rows to text and files. This module imports no other module of ours.
 
-mod scalar;
 mod table;
 mod text;
 mod value;

@@ -9,8 +9,8 @@ use datafusion::arrow::datatypes::{self as types, DataType, IntervalUnit, TimeUn
 use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 
 use super::OutputError;
-use super::scalar::{self, DAY, SECOND};
 use super::text::{push_escape, steers_terminal};
+use crate::sql::scalar::{self, DAY, SECOND};
 
 /// Shows the values of an array as Spark's `CAST(x AS STRING)` does, and binary as hexadecimal.
 pub struct Formatter<'a> {

@@ -9,6 +9,7 @@ mod literals;
 mod name;
 mod parse;
 mod relation;
+pub mod scalar;
 mod size;
 mod source;
 mod statement;

@@ -1,13 +1,13 @@
 //! Values as text, as a cast to string writes them.
 
-use std::fmt::LowerExp;
+use std::fmt;
 
 use datafusion::arrow::datatypes::{DataType, IntervalUnit};
 
-use crate::engine::spark::calendar::{self, DAY, HOUR, MINUTE, SECOND};
 use crate::engine::spark::data_type::map_parts;
 use crate::engine::spark::decimal;
 use crate::engine::spark::value::{Fault, Value};
+use crate::sql::scalar;
 
 pub fn to_text(value: &Value, ty: &DataType) -> Result<String, Fault> {
     Ok(match (value, ty) {
@@ -15,18 +15,23 @@ pub fn to_text(value: &Value, ty: &DataType) -> Result<String, Fault> {
         (Value::Boolean(flag), _) => flag.to_string(),
         (Value::Text(text), _) => text.to_string(),
         (Value::Bytes(bytes), _) => String::from_utf8_lossy(bytes).into_owned(),
-        (Value::Float(float), DataType::Float32) => java_float(*float as f32),
-        (Value::Float(float), _) => java_float(*float),
+        (Value::Float(float), DataType::Float32) => spelled(*float as f32, scalar::float),
+        (Value::Float(float), _) => spelled(*float, scalar::float),
         (Value::Decimal(digits), _) => {
             decimal::print(*digits, decimal::digits(ty).map_or(0, |(_, scale)| scale))
         }
-        (Value::Integer(days), DataType::Date32) => calendar::date(*days)?.to_string(),
-        (Value::Integer(micros), DataType::Timestamp(..)) => {
-            let date = calendar::date(micros.div_euclid(DAY))?;
-            format!("{date} {}", clock(micros.rem_euclid(DAY)))
+        (Value::Integer(days), DataType::Date32) => {
+            spelled(i128::from(*days) * scalar::DAY, scalar::date)
         }
-        (Value::Integer(count), DataType::Interval(_) | DataType::Duration(_)) => {
-            interval(*count, ty)
+        (Value::Integer(micros), DataType::Timestamp(..)) => {
+            spelled(nanos(*micros), scalar::timestamp)
+        }
+        (Value::Integer(months), DataType::Interval(IntervalUnit::YearMonth)) => {
+            spelled(*months as i32, scalar::year_month_interval)
+        }
+        (Value::Integer(days), DataType::Interval(_)) => format!("INTERVAL '{days}' DAY"),
+        (Value::Integer(micros), DataType::Duration(_)) => {
+            spelled(nanos(*micros), scalar::day_time_interval)
         }
         (Value::Integer(integer), _) => integer.to_string(),
         (Value::List(items), DataType::List(element)) => {
@@ -61,37 +66,13 @@ fn join(parts: impl Iterator<Item = Result<String, Fault>>) -> Result<String, Fa
     Ok(parts.collect::<Result<Vec<_>, _>>()?.join(", "))
 }
 
-/// Java always writes a fraction, and uses an exponent outside 0.001 to 10,000,000.
-fn java_float<T: LowerExp + ToString + Copy + Into<f64>>(float: T) -> String {
-    let size = float.into().abs();
-    let with_fraction = |digits: &str| match digits.contains('.') {
-        true => digits.to_owned(),
-        false => format!("{digits}.0"),
-    };
-    if size == 0.0 || (1e-3..1e7).contains(&size) {
-        return with_fraction(&float.to_string());
-    }
-    let text = format!("{float:e}");
-    match text.split_once('e') {
-        Some((digits, exponent)) => format!("{}E{exponent}", with_fraction(digits)),
-        None => text.replace("inf", "Infinity"),
-    }
+fn spelled<T>(value: T, write: fn(T, &mut String) -> fmt::Result) -> String {
+    let mut text = String::new();
+    // Writing to a string can't fail.
+    let _ = write(value, &mut text);
+    text
 }
 
-fn clock(micros: i64) -> String {
-    let (hour, minute, second) = (micros / HOUR, micros % HOUR / MINUTE, micros % MINUTE / SECOND);
-    let fraction = format!(".{:06}", micros % SECOND);
-    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
-    format!("{hour:02}:{minute:02}:{second:02}{fraction}")
-}
-
-fn interval(count: i64, ty: &DataType) -> String {
-    let (sign, size) = (if count < 0 { "-" } else { "" }, count.saturating_abs());
-    match ty {
-        DataType::Interval(IntervalUnit::YearMonth) => {
-            format!("INTERVAL '{sign}{}-{}' YEAR TO MONTH", size / 12, size % 12)
-        }
-        DataType::Interval(_) => format!("INTERVAL '{count}' DAY"),
-        _ => format!("INTERVAL '{sign}{} {}' DAY TO SECOND", size / DAY, clock(size % DAY)),
-    }
+fn nanos(micros: i64) -> i128 {
+    i128::from(micros) * 1000
 }

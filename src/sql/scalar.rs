@@ -1,19 +1,16 @@
-//! Spark's spelling of the scalars that Arrow spells differently.
+//! How Spark spells scalars as text, in a cast and in a result alike.
 
 use std::fmt::{Display, LowerExp, Result, Write};
 
 use chrono::{Datelike, Days, NaiveDate};
 
-pub(super) const SECOND: i128 = 1_000_000_000;
+pub const SECOND: i128 = 1_000_000_000;
 const MINUTE: i128 = 60 * SECOND;
 const HOUR: i128 = 60 * MINUTE;
-pub(super) const DAY: i128 = 24 * HOUR;
+pub const DAY: i128 = 24 * HOUR;
 
 /// As Java prints it: plain from 0.001 to under ten million, otherwise `1.0E10`.
-pub(super) fn float<F: Display + LowerExp + Into<f64> + Copy>(
-    value: F,
-    out: &mut String,
-) -> Result {
+pub fn float<F: Display + LowerExp + Into<f64> + Copy>(value: F, out: &mut String) -> Result {
     let wide: f64 = value.into();
     if wide.is_nan() {
         out.write_str("NaN")
@@ -29,7 +26,7 @@ pub(super) fn float<F: Display + LowerExp + Into<f64> + Copy>(
 }
 
 /// `[00 FF]`
-pub(super) fn binary(bytes: &[u8], out: &mut String) -> Result {
+pub fn binary(bytes: &[u8], out: &mut String) -> Result {
     out.push('[');
     for (index, byte) in bytes.iter().enumerate() {
         write!(out, "{}{byte:02X}", if index == 0 { "" } else { " " })?;
@@ -38,7 +35,7 @@ pub(super) fn binary(bytes: &[u8], out: &mut String) -> Result {
 }
 
 /// The date that falls `nanos` after 1970.
-pub(super) fn date(nanos: i128, out: &mut String) -> Result {
+pub fn date(nanos: i128, out: &mut String) -> Result {
     // The calendar repeats every 400 years, which carries chrono past the end of its range.
     const CYCLE: i128 = 146_097;
     let days = nanos.div_euclid(DAY);
@@ -52,14 +49,14 @@ pub(super) fn date(nanos: i128, out: &mut String) -> Result {
 }
 
 /// `2024-01-01 10:00:00.5`, in UTC.
-pub(super) fn timestamp(nanos: i128, out: &mut String) -> Result {
+pub fn timestamp(nanos: i128, out: &mut String) -> Result {
     date(nanos, out)?;
     out.push(' ');
     time(nanos, out)
 }
 
 /// `10:00:00.5`
-pub(super) fn time(nanos: i128, out: &mut String) -> Result {
+pub fn time(nanos: i128, out: &mut String) -> Result {
     let nanos = nanos.rem_euclid(DAY);
     let (hours, minutes, seconds) = (nanos / HOUR, nanos % HOUR / MINUTE, nanos % MINUTE / SECOND);
     write!(out, "{hours:02}:{minutes:02}:{seconds:02}")?;
@@ -74,20 +71,20 @@ fn fraction(nanos: i128, out: &mut String) -> Result {
 }
 
 /// `INTERVAL '1 02:03:04' DAY TO SECOND`
-pub(super) fn day_time_interval(nanos: i128, out: &mut String) -> Result {
+pub fn day_time_interval(nanos: i128, out: &mut String) -> Result {
     write!(out, "INTERVAL '{}{} ", minus(nanos), nanos.abs() / DAY)?;
     time(nanos.abs(), out)?;
     out.write_str("' DAY TO SECOND")
 }
 
 /// `INTERVAL '1-2' YEAR TO MONTH`
-pub(super) fn year_month_interval(months: i32, out: &mut String) -> Result {
+pub fn year_month_interval(months: i32, out: &mut String) -> Result {
     let (sign, months) = (minus(months.into()), months.unsigned_abs());
     write!(out, "INTERVAL '{sign}{}-{}' YEAR TO MONTH", months / 12, months % 12)
 }
 
 /// `1 years 2 months 3 days 4.5 seconds`
-pub(super) fn calendar_interval(months: i32, days: i32, nanos: i128, out: &mut String) -> Result {
+pub fn calendar_interval(months: i32, days: i32, nanos: i128, out: &mut String) -> Result {
     let parts = [
         (i128::from(months / 12), "years"),
         (i128::from(months % 12), "months"),
