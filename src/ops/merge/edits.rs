@@ -105,8 +105,10 @@ impl Edits {
                         updates.push(values, index, row);
                     }
                 }
-                if let Some(updates) =
-                    group.unchecked.get_mut(clause).filter(|it| it.is_worth_comparing())
+                if let Some(updates) = group
+                    .unchecked
+                    .get_mut(clause)
+                    .filter(|it| it.is_worth_comparing(work.context.memory))
                 {
                     filed.ready.push((group_of(first), clause, updates.take_held()));
                 }

@@ -96,9 +96,11 @@ impl Updates {
 
     /// Whether comparing these now would use most of what it decodes. A snapshot in the table's own
     /// order then streams through, and is never held whole.
-    pub(super) fn is_worth_comparing(&self) -> bool {
-        const ROWS: usize = 1 << 17;
-        self.entries.len() >= ROWS && self.entries.len() * 2 > self.stretches.len() * STRETCH_ROWS
+    pub(super) fn is_worth_comparing(&self, memory: usize) -> bool {
+        // Each comparison reads dictionaries and its first page again, so larger ones cost less.
+        let least_rows = (memory >> 14).clamp(1 << 17, 1 << 18);
+        self.entries.len() >= least_rows
+            && self.entries.len() * 2 > self.stretches.len() * STRETCH_ROWS
     }
 
     /// Leaves behind what is on disk.
