@@ -6,6 +6,7 @@ use clap::CommandFactory;
 
 use super::{Arguments, CliError, Global, Status};
 use crate::{
+    lake::has_log_folder,
     sql::{TableRef, did_you_mean, string_literal},
     template::{self, Template},
     tui::{self, Exit, Start},
@@ -67,7 +68,7 @@ enum Opening {
 /// `None` for a folder that is a workspace.
 fn start_for(path: &Path) -> Option<Opening> {
     if path.is_dir() {
-        return path.join("_delta_log").is_dir().then_some(Opening::Table);
+        return has_log_folder(path).then_some(Opening::Table);
     }
     let is_notebook =
         path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));

@@ -25,6 +25,6 @@ pub use name::{DEFAULT_SCHEMA, Layer, SchemaName, TableName};
 pub use receipt::{Metrics, Receipt};
 pub use snapshot::{Snapshot, TableFile};
 pub use storage::{Store, local_store};
-pub use table::Table;
+pub use table::{Table, has_log_folder};
 
 type Result<T, E = LakeError> = std::result::Result<T, E>;

@@ -69,7 +69,8 @@ impl Table {
     }
 }
 
-pub(super) fn has_log_folder(folder: &Path) -> bool {
+/// Whether a folder is a Delta table's, even one that is damaged or has no commit yet.
+pub fn has_log_folder(folder: &Path) -> bool {
     folder.join(LOG_FOLDER).is_dir()
 }
 

@@ -1,6 +1,7 @@
 //! Reading a table's own files for an operation, and handing streams of rows to a plan.
 
 use std::{
+    collections::VecDeque,
     fmt,
     sync::{Arc, Mutex, PoisonError},
 };
@@ -44,7 +45,7 @@ pub(super) fn read_in_order(
 ) -> Batches {
     const BATCHES_AHEAD: usize = 8;
     let groups: Vec<_> = files.iter().flat_map(DataFile::row_groups).collect();
-    let readers = stream::iter(groups).map(move |group| {
+    let mut readers = groups.into_iter().map(move |group| {
         let (sender, mut receiver) = tokio::sync::mpsc::channel(BATCHES_AHEAD);
         let mut batches = read_group(group, columns.clone());
         let reader = spawn(async move {
@@ -59,17 +60,13 @@ pub(super) fn read_in_order(
         received.chain(ending).boxed()
     });
     // A reader starts when it is made, so making them ahead of their turn is what runs them ahead.
-    let (mut readers, ahead) = (readers.boxed(), context.threads() + 1);
-    let mut started = std::collections::VecDeque::new();
-    let in_turn = stream::poll_fn(move |task| {
-        while started.len() < ahead
-            && let std::task::Poll::Ready(Some(reader)) = readers.poll_next_unpin(task)
-        {
-            started.push_back(reader);
-        }
-        std::task::Poll::Ready(started.pop_front())
+    let (mut started, ahead) = (VecDeque::new(), context.threads() + 1);
+    let in_turn = std::iter::from_fn(move || {
+        let room = ahead - started.len();
+        started.extend(readers.by_ref().take(room));
+        started.pop_front()
     });
-    in_turn.flatten().boxed()
+    stream::iter(in_turn).flatten().boxed()
 }
 
 /// The rows of a group that no deletion vector hides.

@@ -64,7 +64,7 @@ pub(super) fn list(path: &Path, options: &mut Options) -> Result<Vec<DataFile>, 
         };
         for entry in walk.into_iter().filter_entry(is_wanted) {
             let entry = entry.map_err(|error| FileError::io(path)(error.into()))?;
-            if entry.file_type().is_dir() && entry.path().join("_delta_log").is_dir() {
+            if entry.file_type().is_dir() && crate::lake::has_log_folder(entry.path()) {
                 let message = "this is a Delta table, whose files also hold rows that were \
                                deleted or replaced. Read it as delta.`path`.";
                 return Err(FileError::file(entry.path(), message));
