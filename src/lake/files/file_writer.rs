@@ -65,6 +65,15 @@ pub struct WrittenFile {
     pub rows: u64,
 }
 
+impl Chunk {
+    pub(super) fn encoded_bytes(&self) -> u64 {
+        match self {
+            Self::Encoded(leaves) => leaves.iter().map(|leaf| leaf.close().bytes_written).sum(),
+            Self::Copied { .. } => 0,
+        }
+    }
+}
+
 impl FileWriter {
     pub(super) async fn new(
         destination: &Arc<Destination>,
@@ -144,10 +153,6 @@ impl FileWriter {
         Ok(())
     }
 
-    pub(super) fn size(&self) -> u64 {
-        self.parquet.bytes_written() as u64
-    }
-
     /// Returns when the file is on disk for good.
     pub async fn finish(mut self) -> Result<WrittenFile> {
         let footer = self.parquet.finish()?;
@@ -165,7 +170,7 @@ impl FileWriter {
         }
         let add = Add {
             tags: Some(tags).filter(|tags| !tags.is_empty()),
-            size: self.size().cast_signed(),
+            size: self.parquet.bytes_written() as i64,
             stats: Some(statistics::to_json(&footer, &self.destination.definition)?),
             path: self.path,
             partition_values: self.partition.0.into_iter().collect(),

@@ -8,7 +8,9 @@ use datafusion::{
 };
 use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 
-use super::{ColumnEncoder, Destination, FileKind, FileWriter, Partition, WrittenFile, held_bytes};
+use super::{
+    Chunk, ColumnEncoder, Destination, FileKind, FileWriter, Partition, WrittenFile, held_bytes,
+};
 use crate::lake::{LakeError, Result};
 
 /// Writes one stream of rows, and keeps their order.
@@ -29,7 +31,15 @@ struct PartitionWriter {
     /// The open row group. Each encoder comes with the index of its column in the rows.
     encoders: Vec<(usize, ColumnEncoder)>,
     encoded_rows: usize,
-    file: Option<FileWriter>,
+    /// The size of the open file's row groups, the one that is being stored included.
+    file_bytes: u64,
+    /// A row group goes to the disk while the next is encoded.
+    storing: Option<SpawnedTask<Result<Stored>>>,
+}
+
+#[derive(Default)]
+struct Stored {
+    open: Option<FileWriter>,
     finished: Vec<WrittenFile>,
 }
 
@@ -77,9 +87,9 @@ impl TableWriter {
         for mut writer in writers {
             writer.split()?;
             for (partition, writer) in writer.partitions {
-                match writer.file {
-                    Some(_) => closing.push(vec![writer]),
-                    None => sharing.entry(partition).or_default().push(writer),
+                match writer.file_bytes {
+                    1.. => closing.push(vec![writer]),
+                    0 => sharing.entry(partition).or_default().push(writer),
                 }
             }
         }
@@ -112,8 +122,8 @@ impl TableWriter {
                     waiting: Buffer::default(),
                     encoders: Vec::new(),
                     encoded_rows: 0,
-                    file: None,
-                    finished: Vec::new(),
+                    file_bytes: 0,
+                    storing: None,
                 });
             writer.waiting.push(rows);
         }
@@ -125,17 +135,17 @@ impl TableWriter {
         const MAX_OPEN_FILES: usize = 64;
         let mut held: usize = self.partitions.values().map(PartitionWriter::held_bytes).sum();
         while held > self.memory_limit {
-            let open_files = self.partitions.values().filter(|it| it.file.is_some()).count();
+            let open_files = self.partitions.values().filter(|it| it.file_bytes > 0).count();
             let Some(largest) = self.partitions.values_mut().max_by_key(|it| it.held_bytes())
             else {
                 break;
             };
             held = held.saturating_sub(largest.held_bytes().max(1));
             largest.encode().await?;
-            largest.end_row_group().await?;
-            if open_files >= MAX_OPEN_FILES {
-                largest.end_file().await?;
-            }
+            largest.end_row_group(|_| open_files >= MAX_OPEN_FILES).await?;
+            // Its memory is free only once it is stored.
+            let stored = largest.stored().await?;
+            largest.storing = Some(SpawnedTask::spawn(async { Ok(stored) }));
         }
         Ok(())
     }
@@ -145,19 +155,20 @@ impl PartitionWriter {
     async fn finish_together(writers: Vec<Self>) -> Result<Vec<WrittenFile>> {
         let mut writers = writers.into_iter();
         let Some(mut first) = writers.next() else { return Ok(Vec::new()) };
+        let mut finished = Vec::new();
         for mut next in writers {
-            first.finished.append(&mut next.finished);
+            finished.extend(next.stored().await?.finished);
             if next.encoded_rows > 0 {
                 first.encode().await?;
-                first.end_row_group().await?;
+                first.end_row_group(|_| false).await?;
                 (first.encoders, first.encoded_rows) = (next.encoders, next.encoded_rows);
             }
             next.waiting.batches.into_iter().for_each(|rows| first.waiting.push(rows));
         }
         first.encode().await?;
-        first.end_row_group().await?;
-        first.end_file().await?;
-        Ok(first.finished)
+        first.end_row_group(|_| true).await?;
+        finished.extend(first.stored().await?.finished);
+        Ok(finished)
     }
 
     async fn encode(&mut self) -> Result<()> {
@@ -170,19 +181,11 @@ impl PartitionWriter {
             let room = self.destination.row_group_rows.saturating_sub(self.encoded_rows).max(1);
             self.encode_step(take_rows(&mut batches, step.min(room))).await?;
             let encoded: usize = self.encoders.iter().map(|(_, it)| it.encoded_bytes()).sum();
-            let size = self.file.as_ref().map_or(0, FileWriter::size) + encoded as u64;
-            let is_file_full = size >= self.destination.file_size;
+            let file_size = self.destination.file_size;
+            let is_file_full = self.file_bytes + encoded as u64 >= file_size;
             if is_file_full || self.encoded_rows >= self.destination.row_group_rows {
-                self.end_row_group().await?;
-            }
-            // The estimate runs high, as the last pages aren't compressed yet.
-            if is_file_full
-                && self
-                    .file
-                    .as_ref()
-                    .is_some_and(|it| it.size() > self.destination.file_size * 3 / 4)
-            {
-                self.end_file().await?;
+                // The estimate runs high, as the last pages aren't compressed yet.
+                self.end_row_group(|bytes| is_file_full && bytes > file_size * 3 / 4).await?;
             }
         }
         Ok(())
@@ -209,24 +212,37 @@ impl PartitionWriter {
         Ok(())
     }
 
-    async fn end_row_group(&mut self) -> Result<()> {
-        if mem::take(&mut self.encoded_rows) == 0 {
-            return Ok(());
+    /// `ends_file` decides from the size that the file has with this row group.
+    async fn end_row_group(&mut self, ends_file: impl FnOnce(u64) -> bool) -> Result<()> {
+        let encoders = mem::take(&mut self.encoders).into_iter();
+        let chunks = encoders.map(|(_, it)| it.finish()).collect::<Result<Vec<_>>>()?;
+        self.encoded_rows = 0;
+        let bytes = self.file_bytes + chunks.iter().map(Chunk::encoded_bytes).sum::<u64>();
+        let ends_file = ends_file(bytes);
+        self.file_bytes = if ends_file { 0 } else { bytes };
+
+        let Stored { mut open, mut finished } = self.stored().await?;
+        if open.is_none() && !chunks.is_empty() {
+            open =
+                Some(FileWriter::new(&self.destination, self.kind, self.partition.clone()).await?);
         }
-        let file = match self.file.take() {
-            Some(file) => file,
-            None => FileWriter::new(&self.destination, self.kind, self.partition.clone()).await?,
-        };
-        let chunks: Vec<_> =
-            mem::take(&mut self.encoders).into_iter().map(|(_, it)| it.finish()).collect();
-        self.file.insert(file).write_row_group(stream::iter(chunks).boxed()).await
+        self.storing = Some(SpawnedTask::spawn(async move {
+            if let Some(file) = open.as_mut().filter(|_| !chunks.is_empty()) {
+                file.write_row_group::<LakeError>(stream::iter(chunks).map(Ok).boxed()).await?;
+            }
+            if let Some(file) = open.take_if(|_| ends_file) {
+                finished.push(file.finish().await?);
+            }
+            Ok(Stored { open, finished })
+        }));
+        Ok(())
     }
 
-    async fn end_file(&mut self) -> Result<()> {
-        if let Some(file) = self.file.take() {
-            self.finished.push(file.finish().await?);
+    async fn stored(&mut self) -> Result<Stored> {
+        match self.storing.take() {
+            Some(storing) => storing.await?,
+            None => Ok(Stored::default()),
         }
-        Ok(())
     }
 
     fn held_bytes(&self) -> usize {
