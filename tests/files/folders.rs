@@ -102,3 +102,20 @@ fn inference_can_be_cancelled() {
     monitor.cancel();
     assert!(matches!(files::open(folder.0.path(), &[], &monitor), Err(FileError::Cancelled(_))));
 }
+
+#[test]
+fn a_listing_can_be_narrowed_before_it_is_opened() {
+    let folder = Folder::with(&[("day=1/a.csv", "\"broken"), ("day=2/b.csv", "n\n2\n")]);
+    let below = |path: &str| {
+        let listing = files::list(&folder.0.path().join(path), &[]).unwrap();
+        listing.files().iter().map(|file| file.below.display().to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(below(""), ["day=1/a.csv", "day=2/b.csv"]);
+    assert_eq!(below("day=2/*.csv"), ["b.csv"]);
+    assert_eq!(below("day=2/b.csv"), ["b.csv"]);
+
+    let mut listing = files::list(folder.0.path(), &[]).unwrap();
+    listing.retain(|file| file.size == 4);
+    let table = listing.open(&Monitor::default()).unwrap();
+    assert_eq!(query(table, "SELECT * FROM t").unwrap(), "n int|day int\n2|2");
+}

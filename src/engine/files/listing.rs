@@ -12,10 +12,11 @@ use super::FileError;
 use super::options::Options;
 use crate::sql::did_you_mean;
 
-#[derive(Debug)]
-pub(super) struct DataFile {
+#[derive(Clone, Debug)]
+pub struct DataFile {
     pub path: PathBuf,
-    /// The end of the path, below the folder that was asked for. Partitions are read from it.
+    /// The end of the path, below the folder that was asked for, or that holds the file or glob
+    /// that was. Partitions are read from it.
     pub below: PathBuf,
     pub size: u64,
     pub modified: SystemTime,
@@ -47,13 +48,14 @@ impl DataFile {
     }
 }
 
-/// The files in order of path. There is at least one.
+/// The files in order of path.
 pub(super) fn list(path: &Path, options: &mut Options) -> Result<Vec<DataFile>, FileError> {
     let name_filter = options.parsed("pathGlobFilter", "a glob", |text| glob(text).ok())?;
     let is_recursive = options.flag("recursiveFileLookup")?.unwrap_or(true);
 
     // What exists is taken literally, so a folder called `[old]` needs no escaping.
     let base = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(path);
+    let folder = base.parent().filter(|_| base.is_file()).unwrap_or(base);
     let mut files = Vec::new();
     for root in roots(path, base)? {
         let walk = WalkDir::new(root).follow_links(true).sort_by_file_name();
@@ -71,12 +73,9 @@ pub(super) fn list(path: &Path, options: &mut Options) -> Result<Vec<DataFile>, 
             }
             let passes = name_filter.as_ref().is_none_or(|glob| glob.is_match(entry.file_name()));
             if entry.file_type().is_file() && passes {
-                files.push(DataFile::new(entry.path(), base)?);
+                files.push(DataFile::new(entry.path(), folder)?);
             }
         }
-    }
-    if files.is_empty() {
-        return Err(FileError::file(path, "there are no files to read."));
     }
     Ok(files)
 }

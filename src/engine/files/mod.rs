@@ -24,23 +24,66 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{DataType, FieldRef, Fields};
 
 use self::chunks::TextFiles;
+pub use self::listing::DataFile;
 use self::options::{Format, Options};
 use self::partitions::Partitions;
 pub use self::table::FileTable;
 use self::table::Reader;
 use crate::lake::{LakeError, Monitor};
 
-/// The files at an absolute path, which names a file or a folder or holds a glob.
-///
-/// This blocks. To infer types it reads every record, since a sample could miss the one value
-/// that a narrower type would change. The monitor can cancel that pass.
+/// Files that have been found and not yet read, with the options to read them by.
+pub struct Listing {
+    path: PathBuf,
+    options: Options,
+    files: Vec<DataFile>,
+}
+
+/// The files at an absolute path, which names a file or a folder or holds a glob. A folder may
+/// have none. This blocks, but opens no file.
+pub fn list(path: &Path, options: &[(String, String)]) -> Result<Listing, FileError> {
+    let mut options = Options::new(options)?;
+    let files = listing::list(path, &mut options)?;
+    Ok(Listing { path: path.to_owned(), options, files })
+}
+
+/// All the files at a path as a table: [`list`], then [`Listing::open`].
 pub fn open(
     path: &Path,
     options: &[(String, String)],
     monitor: &Monitor,
 ) -> Result<FileTable, FileError> {
-    let mut options = Options::new(options)?;
-    let files: Arc<[_]> = listing::list(path, &mut options)?.into();
+    list(path, options)?.open(monitor)
+}
+
+impl Listing {
+    /// In order of path.
+    pub fn files(&self) -> &[DataFile] {
+        &self.files
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&DataFile) -> bool) {
+        self.files.retain(keep);
+    }
+
+    /// The files as a table. Having none is an error.
+    ///
+    /// This blocks. To infer types it reads every record, since a sample could miss the one value
+    /// that a narrower type would change. The monitor can cancel that pass.
+    pub fn open(self, monitor: &Monitor) -> Result<FileTable, FileError> {
+        let Self { path, options, files } = self;
+        if files.is_empty() {
+            return Err(FileError::file(&path, "there are no files to read."));
+        }
+        read(&path, options, files.into(), monitor)
+    }
+}
+
+fn read(
+    path: &Path,
+    mut options: Options,
+    files: Arc<[DataFile]>,
+    monitor: &Monitor,
+) -> Result<FileTable, FileError> {
     let format = options.format(&files)?;
     let partitions = Partitions::find(&files);
     let declared = options.schema()?;
