@@ -1,13 +1,11 @@
 //! What names will mean once the notebooks have run, and one identity for each thing they name.
 
-use std::{
-    collections::HashSet,
-    path::{Component, Path},
-};
+use std::{collections::HashSet, path::Component};
 
 use crate::{
     lake::{Catalog, DEFAULT_SCHEMA, Layer, Namespaces, SchemaName, TableName},
     sql::{Level, Statement, StatementKind, TableRef, fold, same_name},
+    workspace::LAKEHOUSES,
 };
 
 /// The lakehouses and schemas that exist, and those that some notebook creates.
@@ -74,13 +72,7 @@ impl<'a> Names<'a> {
     /// A path to a table's folder is that table.
     pub(super) fn path(&self, typed: &str, current: &SchemaName) -> Resource {
         let workspace = self.catalog.workspace();
-        let is_default = same_name(&current.lakehouse, workspace.default_lakehouse());
-        let start = if is_default {
-            Path::new("").to_owned()
-        } else {
-            Path::new("lakehouses").join(&current.lakehouse)
-        };
-        let path = start.join(typed.strip_prefix("/lakehouse/default/").unwrap_or(typed));
+        let path = workspace.locate(typed, &current.lakehouse).unwrap_or_else(|_| typed.into());
         let mut parts = Vec::new();
         for component in workspace.relative(&path).components() {
             match component {
@@ -90,7 +82,7 @@ impl<'a> Names<'a> {
             }
         }
         let (lakehouse, within) = match parts.as_slice() {
-            ["lakehouses", lakehouse, within @ ..] => (*lakehouse, within),
+            [LAKEHOUSES, lakehouse, within @ ..] => (*lakehouse, within),
             within => (workspace.default_lakehouse(), within),
         };
         let (schema, table) = match within {

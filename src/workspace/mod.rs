@@ -1,6 +1,7 @@
 //! The user's files: where things are in a workspace, its settings, and its notebooks.
 
 mod notebook;
+mod paths;
 mod save;
 mod settings;
 
@@ -10,6 +11,7 @@ use std::{
 };
 
 pub use notebook::{Cell, CellKind, Notebook};
+pub use paths::LAKEHOUSES;
 pub use save::{StagedFile, save, sync_folder};
 pub use settings::{Settings, read_versioned};
 
@@ -32,6 +34,10 @@ pub enum WorkspaceError {
     TooNew { path: PathBuf, found: u32, known: u32 },
     #[error("{} was changed by another program since it was opened, so it was not overwritten", .0.display())]
     ChangedOnDisk(PathBuf),
+    #[error(
+        "{0}: paths are not supported. To make one mean a local folder, list its start under [mounts] in lakebook.toml."
+    )]
+    NotMounted(String),
 }
 
 const NOTEBOOKS: &str = "notebooks";

@@ -1,6 +1,7 @@
 //! `lakebook.toml`, and the version rule that every TOML file of ours follows.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, de::DeserializeOwned};
 
@@ -13,6 +14,9 @@ pub(super) const FILE_NAME: &str = "lakebook.toml";
 pub struct Settings {
     /// The name of the default lakehouse.
     pub name: Option<String>,
+    /// The start of a path in SQL, and the folder that it means, from the workspace.
+    #[serde(default)]
+    pub mounts: BTreeMap<String, PathBuf>,
 }
 
 impl Settings {

@@ -119,3 +119,32 @@ fn a_listing_can_be_narrowed_before_it_is_opened() {
     let table = listing.open(&Monitor::default()).unwrap();
     assert_eq!(query(table, "SELECT * FROM t").unwrap(), "n int|day int\n2|2");
 }
+
+#[test]
+fn mounts_hold_wherever_sql_takes_a_path() {
+    let lake = Lake::new();
+    lake.write(
+        "lakebook.toml",
+        r#"[mounts]
+        "/Volumes/raw" = "Files/raw"
+        "/Volumes/raw/old/" = "Files/archive"
+        "abfss://c@account/lake" = "Tables""#,
+    );
+    lake.write("Files/raw/a.csv", "n\n1\n");
+    lake.write("Files/archive/a.csv", "n\n2\n");
+    let mut lake = lake.reopen(lakebook::lake::local_store(), None);
+    lake.run("CREATE TABLE t AS SELECT 3 AS n; CREATE LAKEHOUSE other; USE other");
+    lake.run("UPDATE delta.`abfss://c@account/lake/dbo/t` SET n = 4");
+    for (source, expected) in [
+        ("read_files('/Volumes/raw')", "1"),
+        ("csv.`dbfs:/Volumes/raw//*.csv`", "1"),
+        ("read_files('/Volumes/raw/old/a.csv')", "2"),
+        ("delta.`abfss://c@account/lake/dbo/t`", "4"),
+    ] {
+        assert_eq!(lake.rows(&format!("SELECT n FROM {source}")), [expected], "{source}");
+    }
+    for path in ["/Volumes/raw_data", "abfss://c@account/lakes?sig=secret"] {
+        let error = lake.error(&format!("SELECT * FROM read_files('{path}')"));
+        assert!(error.contains("[mounts]") && !error.contains("secret"), "{error}");
+    }
+}

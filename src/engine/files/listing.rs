@@ -116,6 +116,11 @@ fn is_hidden(name: &str) -> bool {
 }
 
 fn missing(path: &Path, base: &Path, rest: &Path) -> FileError {
+    if ["/Volumes", "/mnt", "/dbfs"].iter().any(|start| path.starts_with(start)) {
+        let hint =
+            " To make it mean a local folder, list its start under [mounts] in lakebook.toml.";
+        return FileError::Missing { path: path.to_owned(), hint: hint.to_owned() };
+    }
     let wanted = rest.iter().next().unwrap_or_default().to_string_lossy();
     let entries = fs::read_dir(base).into_iter().flatten().flatten();
     let names: Vec<_> = entries.map(|e| e.file_name().to_string_lossy().into_owned()).collect();

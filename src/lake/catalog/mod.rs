@@ -12,10 +12,9 @@ pub use view::View;
 use super::{DEFAULT_SCHEMA, LakeError, Result, SchemaName, Store, Table, TableName, table};
 use crate::{
     sql::{did_you_mean, fold, same_name},
-    workspace::{Workspace, list_folder},
+    workspace::{LAKEHOUSES, Workspace, list_folder},
 };
 
-const LAKEHOUSES: &str = "lakehouses";
 const TABLES: &str = "Tables";
 const FILES: &str = "Files";
 const VIEW_SUFFIX: &str = ".view.toml";
@@ -124,15 +123,9 @@ impl Catalog {
         Table::new(path.to_owned(), self.local_path(path, lakehouse)?, self.store.clone())
     }
 
-    /// A path in SQL starts at the current lakehouse, as does Fabric's `/lakehouse/default/`.
+    /// What a path in SQL means, where `lakehouse` is the current one.
     pub fn local_path(&self, path: &str, lakehouse: &str) -> Result<PathBuf> {
-        let path = path.strip_prefix("file://").unwrap_or(path);
-        if let Some((scheme, _)) = path.split_once("://") {
-            return Err(LakeError::Refused(format!("{scheme}:// paths are not supported")));
-        }
-        Ok(self
-            .lakehouse_folder(lakehouse)?
-            .join(path.strip_prefix("/lakehouse/default/").unwrap_or(path)))
+        Ok(self.workspace.locate(path, &self.lakehouse(lakehouse)?)?)
     }
 
     /// The shortest name that means this table in a fresh session.
@@ -166,11 +159,7 @@ impl Catalog {
     }
 
     fn lakehouse_folder(&self, name: &str) -> Result<PathBuf> {
-        let root = self.workspace.root();
-        if same_name(name, self.workspace.default_lakehouse()) {
-            return Ok(root.to_owned());
-        }
-        Ok(root.join(LAKEHOUSES).join(self.lakehouse(name)?))
+        Ok(self.workspace.lakehouse_folder(&self.lakehouse(name)?))
     }
 
     /// For a name in its stored spelling.
