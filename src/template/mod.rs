@@ -1,14 +1,19 @@
 //! The workspaces that `lakebook init` makes. Their files are embedded in the binary.
 
 mod adventureworks;
-mod landing;
+mod dice;
+mod words;
+mod wwi;
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, include_dir};
 
-pub use self::landing::{can_deliver, deliver_next_day};
+use self::adventureworks::landing;
+pub use self::adventureworks::landing::{can_deliver, deliver_next_day};
+use crate::engine::files::FileError;
 use crate::workspace::{WorkspaceError, save};
 
 static NOTEBOOKS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/notebooks");
@@ -26,12 +31,16 @@ pub enum Template {
     Empty,
     /// A star schema with history, in bronze, silver and gold lakehouses
     Adventureworks,
+    /// Partitioned facts and their aggregates, from Parquet files
+    Wwi,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum TemplateError {
     #[error(transparent)]
     Workspace(#[from] WorkspaceError),
+    #[error(transparent)]
+    Data(#[from] FileError),
     #[error("{} already exists, so nothing was written. Choose a new folder.", .0.display())]
     Exists(PathBuf),
     #[error("{} lacks {}", folder.display(), names.join(", "))]
@@ -40,7 +49,7 @@ pub enum TemplateError {
     Scale,
     #[error("--scale multiplies the sample data, so it can't go with --data")]
     ScaleWithData,
-    #[error("The empty template has no data. --scale and --data need --template adventureworks")]
+    #[error("The empty template has no data. --scale and --data need another --template")]
     EmptyWithData,
     #[error("Only a workspace with the generated sample data can take a next delivery")]
     NotGenerated,
@@ -62,6 +71,7 @@ pub fn create(
         _ if scale > 1 && data.is_some() => return Err(TemplateError::ScaleWithData),
         Template::Empty => ("empty", Vec::new()),
         Template::Adventureworks => ("adventureworks", landing::paths(dir)),
+        Template::Wwi => ("wwi", wwi::paths(dir)),
     };
     let mut files = embedded(&NOTEBOOKS, name, &dir.join("notebooks"));
     files.extend(embedded(&ASSETS, name, dir));
@@ -75,8 +85,11 @@ pub fn create(
         (Template::Empty, _) => create_folder(&dir.join("Files"))?,
         (Template::Adventureworks, Some(folder)) => landing::copy(folder, dir)?,
         (Template::Adventureworks, None) => landing::generate(dir, scale)?,
+        (Template::Wwi, Some(folder)) => wwi::copy(folder, dir)?,
+        (Template::Wwi, None) => wwi::generate(dir, scale)?,
     }
-    Ok(files.iter().try_for_each(|(path, bytes)| save(path, bytes))?)
+    files.iter().try_for_each(|(path, bytes)| save(path, bytes))?;
+    if template == Template::Wwi && data.is_some() { wwi::fit_notebook(dir) } else { Ok(()) }
 }
 
 /// The files under one template's folder, and where each goes.
@@ -94,4 +107,12 @@ fn embedded(root: &'static Dir<'_>, template: &str, to: &Path) -> Vec<(PathBuf, 
 
 fn create_folder(folder: &Path) -> Result<(), WorkspaceError> {
     fs::create_dir_all(folder).map_err(WorkspaceError::io("create", folder))
+}
+
+/// Not `fs::copy`, which would make the copy of a read-only file read-only.
+fn copy_file(from: &Path, to: &Path) -> Result<(), WorkspaceError> {
+    to.parent().map_or(Ok(()), create_folder)?;
+    let copied =
+        File::open(from).and_then(|mut file| io::copy(&mut file, &mut File::create_new(to)?));
+    copied.map(drop).map_err(WorkspaceError::io("copy", from))
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use chrono::NaiveDate;
 
-use super::dice::{Dice, Purpose};
 use super::{Changes, Export, Sheet, date, export_date};
+use crate::template::dice::{Dice, Purpose};
+use crate::template::words::{LANDMARKS, MEN, SURNAMES, WOMEN};
 
 const AT_FIRST: u32 = 900;
 const NEW_EACH_DAY: u32 = 3;
@@ -15,18 +16,6 @@ const IDLE_ONE_IN: u32 = 10;
 const DAYS_BETWEEN_CONTACTS: u32 = 75;
 const DAYS_BETWEEN_MOVES: u32 = 220;
 
-const WOMEN: &str = "Amara, Beatriz, Chloe, Dana, Elena, Fatima, Grace, Hana, Ingrid, Julia, \
-    Keiko, Leila, Maya, Nadia, Olivia, Priya, Rosa, Sofia, Tessa, Wei, Yasmin, Zoë";
-const MEN: &str = "Aaron, Bruno, Carlos, Daniel, Emeka, Felix, Gavin, Hugo, Isaac, José, Kenji, \
-    Liam, Marcus, Nikhil, Omar, Pavel, Quentin, Rafael, Samuel, Tomas, Victor, Wesley";
-const SURNAMES: &str = "Abbott, Alvarez, Bennett, Brooks, Castillo, Chen, Dalton, Dubois, \
-    Eriksen, Fischer, Foster, Gallagher, Gupta, Haddad, Hayes, Ibarra, Jensen, Kaplan, Kim, \
-    Kowalski, Larsen, Lindqvist, MacLeod, Mendes, Moreau, Nakamura, Nguyen, Novak, O'Brien, \
-    Okafor, Patel, Quinn, Ramirez, Rossi, Sandoval, Silva, Tanaka, Thornton, Vargas, Whitaker";
-const LANDMARKS: &str = "Alder, Aspen, Bayside, Birch, Bridge, Canyon, Cedar, Chestnut, Copper, \
-    Foothill, Fox Run, Granite, Harbor, Hawthorn, Heron, Highland, Juniper, Lakeview, Larch, \
-    Maple, Meadow, Mill, Northgate, Orchard, Pioneer, Prairie, Quarry, Redwood, Ridge, \
-    Riverside, Sequoia, Summit, Sycamore, Timber, Union, Valley, Westfield, Willow";
 const TRADES: &str = "Cycles, Bike Shop, Cyclery, Wheelworks, Bicycle Co., Outfitters, Sports, \
     Bikes, Velo, Pedal Works, Bike Rentals, Cycle Supply, Trail Gear, Spokes";
 const STREETS: &str = "Street, Avenue, Road, Lane, Drive, Way";

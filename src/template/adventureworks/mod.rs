@@ -4,7 +4,7 @@
 //! own key, so it is the same in every delivery until the day on which it changes.
 
 mod customers;
-mod dice;
+pub(super) mod landing;
 mod orders;
 mod products;
 

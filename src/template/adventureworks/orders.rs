@@ -6,9 +6,9 @@ use std::path::Path;
 use chrono::Datelike;
 
 use super::customers::{address_id, buyer, customer_id};
-use super::dice::{Dice, Purpose};
 use super::products::Product;
 use super::{Changes, DAYS_BEFORE_FIRST_EXPORT, Export, OPENING, Sheet, date, money};
+use crate::template::dice::{Dice, Purpose};
 
 const FIRST_ID: u32 = 43_001;
 const MOST_LINES: u32 = 8;

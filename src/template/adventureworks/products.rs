@@ -3,8 +3,8 @@
 use std::io;
 use std::path::Path;
 
-use super::dice::{Dice, Purpose};
 use super::{Export, Sheet, date, export_date, money};
+use crate::template::dice::{Dice, Purpose};
 
 const FIRST_ID: u32 = 700;
 const DAYS_BETWEEN_PRICES: u32 = 90;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::adventureworks::{Export, TABLES};
-use super::{LARGEST_SCALE, TemplateError, create_folder};
+use super::{Export, TABLES};
+use crate::template::{LARGEST_SCALE, TemplateError, copy_file, create_folder};
 use crate::workspace::{WorkspaceError, read_versioned, save};
 
 const FOLDER: &str = "lakehouses/bronze/Files/landing";
@@ -35,28 +35,20 @@ pub fn deliver_next_day(root: &Path) -> Result<String, TemplateError> {
     deliver(root, Manifest { day: last.day.saturating_add(1), ..last })
 }
 
-pub(super) fn generate(root: &Path, scale: u32) -> Result<(), TemplateError> {
+pub(in crate::template) fn generate(root: &Path, scale: u32) -> Result<(), TemplateError> {
     deliver(root, Manifest { scale, day: 0, sha256: Vec::new() }).map(drop)
 }
 
 /// Lands the user's own export.
-pub(super) fn copy(from: &Path, root: &Path) -> Result<(), TemplateError> {
+pub(in crate::template) fn copy(from: &Path, root: &Path) -> Result<(), TemplateError> {
     let names: Vec<_> = file_names().filter(|name| !from.join(name).is_file()).collect();
     if !names.is_empty() {
         return Err(TemplateError::MissingData { folder: from.to_owned(), names });
     }
-    create_folder(&root.join(FOLDER))?;
-    for (name, to) in file_names().zip(paths(root)) {
-        let from = from.join(name);
-        // Not `fs::copy`, which would make the copy of a read-only file read-only.
-        File::open(&from)
-            .and_then(|mut file| io::copy(&mut file, &mut File::create_new(to)?))
-            .map_err(WorkspaceError::io("copy", &from))?;
-    }
-    Ok(())
+    Ok(file_names().zip(paths(root)).try_for_each(|(name, to)| copy_file(&from.join(name), &to))?)
 }
 
-pub(super) fn paths(root: &Path) -> Vec<PathBuf> {
+pub(in crate::template) fn paths(root: &Path) -> Vec<PathBuf> {
     file_names().map(|name| root.join(FOLDER).join(name)).collect()
 }
 
