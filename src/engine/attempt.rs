@@ -8,7 +8,7 @@ use datafusion::{
         array::RecordBatch,
         datatypes::{DataType, Field, TimeUnit},
     },
-    catalog::TableProvider,
+    catalog::{MemTable, TableProvider},
     common::DFSchema,
     datasource::provider_as_source,
     execution::SessionState,
@@ -21,7 +21,8 @@ use sqlparser::ast;
 use super::{
     Engine, EngineError, Result, Session,
     error::At,
-    files,
+    files::{self, Listing},
+    information,
     plan::{PlanError, Planner},
     spark,
 };
@@ -162,6 +163,38 @@ impl<'a> Attempt<'a> {
         Ok(snapshot)
     }
 
+    pub(super) async fn snapshot_as_of(
+        &mut self,
+        table: &TableRef,
+        as_of: Option<&AsOf>,
+        scope: Scope<'_>,
+    ) -> Result<Snapshot> {
+        let table = self.table(table, scope)?;
+        match as_of {
+            Some(as_of) => Ok(table.snapshot_at(self.as_of(as_of, scope)?).await?),
+            None => self.snapshot(&table).await,
+        }
+    }
+
+    pub(super) async fn list_files(
+        &self,
+        path: &str,
+        options: &[(String, String)],
+        scope: Scope<'_>,
+    ) -> Result<Listing> {
+        let (path, options) =
+            (self.catalog.local_path(path, &scope.current.lakehouse)?, options.to_vec());
+        Ok(tokio::task::spawn_blocking(move || files::list(&path, &options)).await??)
+    }
+
+    pub(super) async fn files(&self, listing: Listing, scope: Scope<'_>) -> Result<LogicalPlan> {
+        let monitor = self.context.monitor().clone();
+        let table = tokio::task::spawn_blocking(move || listing.open(&monitor)).await??;
+        let text = scope.statement.source.slice(scope.statement.span.clone());
+        let names_metadata = sql::mentions_column(text, "_metadata");
+        scan("files", Arc::new(if names_metadata { table.with_metadata_column() } else { table }))
+    }
+
     /// Boxed, because a view's relations come back here.
     pub(super) fn relation<'b>(
         &'b mut self,
@@ -171,18 +204,7 @@ impl<'a> Attempt<'a> {
         async move {
             match &relation.source {
                 RelationSource::Files { path, options } => {
-                    let (path, options) =
-                        (self.catalog.local_path(path, &scope.current.lakehouse)?, options.clone());
-                    let monitor = self.context.monitor().clone();
-                    let table =
-                        tokio::task::spawn_blocking(move || files::open(&path, &options, &monitor))
-                            .await??;
-                    let text = scope.statement.source.slice(scope.statement.span.clone());
-                    let names_metadata = sql::mentions_column(text, "_metadata");
-                    scan(
-                        "files",
-                        Arc::new(if names_metadata { table.with_metadata_column() } else { table }),
-                    )
+                    self.files(self.list_files(path, options, scope).await?, scope).await
                 }
                 RelationSource::Changes { table, first, last } => {
                     let table = self.table(table, scope)?;
@@ -195,19 +217,20 @@ impl<'a> Attempt<'a> {
                     scan("changes", ops::table_changes(&snapshot, versions).await?)
                 }
                 RelationSource::Table { table, as_of } => {
+                    if let Some(rows) = information::rows(self, table, scope).await? {
+                        return scan(
+                            "information",
+                            Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?),
+                        );
+                    }
                     if as_of.is_none()
                         && let Some(plan) = self.view(table, scope).await?
                     {
                         return Ok(plan);
                     }
-                    let table = self.table(table, scope)?;
-                    let snapshot = match as_of {
-                        Some(as_of) => table.snapshot_at(self.as_of(as_of, scope)?).await?,
-                        None => self.snapshot(&table).await?,
-                    };
-                    let plan = scan(&table.to_string(), snapshot.provider()?);
-                    self.read.push((table, snapshot.version()));
-                    plan
+                    let snapshot = self.snapshot_as_of(table, as_of.as_ref(), scope).await?;
+                    self.read.push((snapshot.table().clone(), snapshot.version()));
+                    scan(&snapshot.table().to_string(), ops::provider(&snapshot)?)
                 }
             }
         }

@@ -3,6 +3,7 @@
 mod attempt;
 mod error;
 pub mod files;
+mod information;
 mod memory;
 pub mod plan;
 mod runtime;

@@ -13,6 +13,7 @@ pub(super) struct Settings {
     bin_size: Option<u64>,
     is_optimize_write_off: bool,
     pub(super) evolves_schema: bool,
+    pub(super) overwrites_only_filled_partitions: bool,
     pub(super) allows_short_retention: bool,
     pub(super) shortcuts: Shortcuts,
 }
@@ -70,6 +71,12 @@ impl Settings {
                 self.layout.suits_direct_lake = flag()?;
             }
             "spark.databricks.delta.schema.automerge.enabled" => self.evolves_schema = flag()?,
+            "spark.sql.sources.partitionoverwritemode" => {
+                self.overwrites_only_filled_partitions = match fold(value).as_str() {
+                    mode @ ("static" | "dynamic") => mode == "dynamic",
+                    _ => return Err(invalid("static or dynamic")),
+                }
+            }
             "spark.databricks.delta.retentiondurationcheck.enabled" => {
                 self.allows_short_retention = !flag()?
             }

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     engine::Session,
     lake::{Layer, SchemaName},
-    sql::{self, Level, RelationSource, Statement, StatementKind, TableRef, Write},
+    sql::{self, CreateTable, Level, RelationSource, Statement, StatementKind, TableRef, Write},
 };
 
 #[derive(Default)]
@@ -140,6 +140,7 @@ fn kind_of(statement: &Statement) -> TaskKind {
         StatementKind::Optimize(_) | StatementKind::Vacuum { .. } => TaskKind::Maintenance,
         StatementKind::CreateTable(create) if create.query.is_some() => TaskKind::Load,
         StatementKind::Insert(_)
+        | StatementKind::CopyInto(_)
         | StatementKind::ChangeRows(_)
         | StatementKind::Restore { .. }
         | StatementKind::CreateView(_) => TaskKind::Load,
@@ -167,8 +168,13 @@ fn reads_of(
                 RelationSource::Files { path, .. } => reads.push(names.path(path, current)),
             }
         }
-        if let StatementKind::Describe { table, .. } = &statement.kind {
-            tables.push(table);
+        match &statement.kind {
+            StatementKind::Describe { table, .. }
+            | StatementKind::ClusterAdvice { table: Some(table), .. }
+            | StatementKind::CreateTable(CreateTable { like: Some((table, _)), .. }) => {
+                tables.push(table)
+            }
+            _ => {}
         }
         for table in tables {
             match session.and_then(|session| session.temporary_view(table.bare())) {

@@ -10,10 +10,7 @@ use datafusion::{
 use deltalake::{
     DeltaTable,
     delta_datafusion::{DeltaScanConfig, DeltaScanNext},
-    kernel::{
-        Action, Add, EagerSnapshot, LogicalFileView,
-        transaction::{PROTOCOL, TransactionError},
-    },
+    kernel::{Action, Add, EagerSnapshot, LogicalFileView, transaction::PROTOCOL},
     logstore::commit_uri_from_version,
     table::state::DeltaTableState,
 };
@@ -84,23 +81,26 @@ impl Snapshot {
         Ok(self.state.try_log_data()?)
     }
 
-    pub fn provider(&self) -> Result<Arc<dyn TableProvider>> {
-        if let Err(error) = PROTOCOL.can_read_from(&self.state) {
-            let (table, feature) = (&self.table, feature_names(error));
-            return Err(LakeError::Refused(format!(
-                "{table} uses {feature}, which Lakebook can't read"
-            )));
+    /// deltalake's scan, or `None` for a table that only our own reader takes.
+    pub(crate) fn provider(&self) -> Result<Option<Arc<dyn TableProvider>>> {
+        if PROTOCOL.can_read_from(&self.state).is_err() {
+            return Ok(None);
         }
         let config = DeltaScanConfig::new().with_wrap_partition_values(false);
-        Ok(Arc::new(DeltaScanNext::new(self.state.clone(), config)?))
+        Ok(Some(Arc::new(DeltaScanNext::new(self.state.clone(), config)?)))
+    }
+
+    pub fn check_readable(&self) -> Result<()> {
+        self.definition.unreadable_features().map_or(Ok(()), |features| {
+            let table = &self.table;
+            Err(LakeError::Refused(format!("{table} uses {features}, which Lakebook can't read")))
+        })
     }
 
     pub fn check_writable(&self) -> Result<()> {
-        let unsupported = PROTOCOL.can_write_to(&self.state).err().map(feature_names);
-        match unsupported.or_else(|| self.definition.unwritable_feature()) {
-            Some(feature) => Err(LakeError::ReadOnly { table: self.table.to_string(), feature }),
-            None => Ok(()),
-        }
+        self.definition.unwritable_features().map_or(Ok(()), |feature| {
+            Err(LakeError::ReadOnly { table: self.table.to_string(), feature })
+        })
     }
 }
 
@@ -116,15 +116,6 @@ impl From<&Snapshot> for DeltaTable {
         table.state = Some(snapshot.into());
         table
     }
-}
-
-fn feature_names(error: TransactionError) -> String {
-    let TransactionError::UnsupportedTableFeatures(features) = error else {
-        return error.to_string();
-    };
-    let mut names: Vec<_> = features.iter().map(ToString::to_string).collect();
-    names.sort();
-    names.join(", ")
 }
 
 impl TableFile {

@@ -5,6 +5,7 @@ mod error;
 mod feed;
 pub mod merge;
 mod optimize;
+mod provider;
 mod restore;
 mod rules;
 mod scan;
@@ -26,6 +27,7 @@ pub use self::{
     error::OpError,
     feed::{Sample, table_changes},
     optimize::{Optimize, optimize},
+    provider::{provider, provider_of_files},
     restore::restore,
     rules::Rules,
     vacuum::{Garbage, find_garbage},

@@ -33,6 +33,11 @@ impl Rules {
         Ok(Self(checks.into_iter().map(compile).collect::<Result<_>>()?))
     }
 
+    pub fn and(mut self, more: Self) -> Self {
+        self.0.extend(more.0);
+        self
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

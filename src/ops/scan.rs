@@ -17,8 +17,12 @@ use datafusion::{
 };
 use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
 
-use super::{Context, OpError, Result, spawn};
-use crate::lake::{DataFile, Definition, RowGroup, Table, TableFile};
+use super::{
+    Context, OpError, Result,
+    skip::{Interest, keep_of_interest},
+    spawn,
+};
+use crate::lake::{DataFile, Definition, RowGroup, RowGroupStatistics, Table, TableFile};
 
 pub(super) type Batches = BoxStream<'static, Result<RecordBatch>>;
 
@@ -35,6 +39,20 @@ pub(super) async fn open_files(
         spawn(async move { Ok(DataFile::open(&table, &definition, file).await?) })
     });
     opening.buffered(CONCURRENT_FOOTERS).try_collect().await
+}
+
+/// The row groups of the files that must be read, in order.
+pub(super) async fn open_groups(
+    table: &Table,
+    definition: &Arc<Definition>,
+    files: Vec<TableFile>,
+    interests: &[Interest],
+) -> Result<Vec<RowGroup>> {
+    let files = open_files(table, definition, files).await?;
+    let groups = files
+        .iter()
+        .flat_map(|file| keep_of_interest(file.row_groups(), &RowGroupStatistics(file), interests));
+    Ok(groups.collect())
 }
 
 /// The rows of the files, in order. The next few batches are decoded while these are used.

@@ -17,7 +17,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::Result;
 use crate::{
-    lake::{Snapshot, Table},
+    lake::{Commit, LakeError, Moment, STATE_FOLDER, Snapshot, Table, named_state_files},
     workspace::WorkspaceError,
 };
 
@@ -64,12 +64,14 @@ impl Garbage {
 fn is_the_tables_own(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     if entry.file_type().is_dir() {
-        let is_hidden =
-            name.starts_with(['_', '.']) && name != "_change_data" && !name.contains('=');
+        let is_hidden = name.starts_with(['_', '.'])
+            && !["_change_data", STATE_FOLDER].contains(&&*name)
+            && !name.contains('=');
         return !is_hidden && !entry.path().join("_delta_log").exists();
     }
     let is_vector = name.starts_with("deletion_vector_") && name.ends_with(".bin");
-    name.ends_with(".parquet") || is_vector || name.starts_with(".tmp")
+    let is_state = entry.path().parent().is_some_and(|folder| folder.ends_with(STATE_FOLDER));
+    name.ends_with(".parquet") || is_state || is_vector || name.starts_with(".tmp")
 }
 
 /// The current files, and those that any commit since `cutoff` names.
@@ -77,9 +79,20 @@ async fn needed_files(snapshot: &Snapshot, cutoff: DateTime<Utc>) -> Result<Hash
     let table = snapshot.table();
     let mut actions: Vec<_> =
         snapshot.files()?.iter().map(|file| Action::Add(file.to_add())).collect();
-    for commit in table.history(None).await? {
-        if commit.timestamp >= cutoff || commit.version > snapshot.version() {
-            actions.extend(table.actions(commit.version).await?);
+    actions.extend(snapshot.definition().actions_from(None));
+    let history = table.history(None).await?;
+    let is_recent = |it: &&Commit| it.timestamp >= cutoff || it.version > snapshot.version();
+    for commit in history.iter().filter(is_recent) {
+        actions.extend(table.actions(commit.version).await?);
+    }
+    // The version that was current at the cutoff names state that no later commit repeats.
+    if table.folder().join(STATE_FOLDER).exists()
+        && let Some(oldest) = history.iter().find(|it| !is_recent(it)).or(history.last())
+    {
+        match table.snapshot_at(Moment::Version(oldest.version)).await {
+            Ok(oldest) => actions.extend(oldest.definition().actions_from(None)),
+            Err(LakeError::NotFound(_)) => {}
+            Err(error) => return Err(error.into()),
         }
     }
     let mut needed = HashSet::new();
@@ -101,6 +114,9 @@ async fn needed_files(snapshot: &Snapshot, cutoff: DateTime<Utc>) -> Result<Hash
             Action::Add(file) => keep(&file.path, file.deletion_vector)?,
             Action::Remove(file) => keep(&file.path, file.deletion_vector)?,
             Action::Cdc(file) => keep(&file.path, None)?,
+            Action::Metadata(metadata) => {
+                named_state_files(metadata.configuration()).try_for_each(|it| keep(&it, None))?
+            }
             _ => {}
         }
     }

@@ -1,25 +1,27 @@
-//! CREATE TABLE, INSERT and INSERT OVERWRITE: whole files in, and perhaps all the old ones out.
+//! CREATE TABLE, INSERT and INSERT OVERWRITE: whole files in, and perhaps old rows out.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use datafusion::{arrow::array::RecordBatch, logical_expr::LogicalPlan};
+use deltalake::kernel::Action;
 use futures::TryStreamExt;
 
 use super::{
     Context, Result, Rules,
     feed::{Feed, RowChange},
     in_parallel,
+    merge::{Merge, merge},
     scan::open_files,
 };
 use crate::lake::{
-    Change, DataFile, Definition, FileKind, Metrics, Operation, Reads, Snapshot, Table, TableFile,
-    TableWriter, WrittenFile,
+    Change, DataFile, Definition, Destination, FileKind, Metrics, Operation, Partition, Reads,
+    Snapshot, Table, TableFile, TableWriter, WrittenFile,
 };
 
-pub struct Write<'a> {
-    pub table: &'a Table,
+pub struct Write {
+    pub table: Table,
     /// `None` for a table that doesn't exist yet.
-    pub base: Option<&'a Snapshot>,
+    pub base: Option<Snapshot>,
     pub definition: Arc<Definition>,
     pub rules: Rules,
     /// With the columns and types of the definition's schema. `None` makes an empty table.
@@ -27,50 +29,98 @@ pub struct Write<'a> {
     pub mode: WriteMode,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WriteMode {
     Append,
     Overwrite,
+    /// Overwrites the partitions that get rows.
+    OverwritePartitions,
+    /// Takes out the rows that this DELETE would.
+    Replace(Box<Merge>),
     /// Replaces the table if there is one.
     Create,
 }
 
-pub async fn write(context: &Context, write: Write<'_>) -> Result<Change> {
+impl Write {
+    pub fn new(
+        table: Table,
+        base: Option<Snapshot>,
+        definition: Arc<Definition>,
+        rows: Option<LogicalPlan>,
+        mode: WriteMode,
+    ) -> Self {
+        Self { table, base, definition, rules: Rules::default(), rows, mode }
+    }
+}
+
+pub async fn write(context: &Context, write: &mut Write) -> Result<Change> {
+    let destination = context.staging.destination(&write.table, &write.definition);
+    // Readers take a commit's feed from its feed files alone, if it has any.
+    let feed = Arc::new(match write.mode {
+        WriteMode::Replace(_) => Feed::new(context, &destination),
+        _ => Feed::for_whole_files(context, &write.definition),
+    });
     let files = match &write.rows {
-        Some(rows) => write_rows(context, &write, rows).await?,
+        Some(rows) => write_rows(context, write, rows, &destination, &feed).await?,
         None => Vec::new(),
     };
-    let removed = match write.base {
-        Some(base) if write.mode != WriteMode::Append => base.files()?,
-        _ => Vec::new(),
-    };
-    // A table that is built anew is replaced, which is no deletion of rows.
-    let rows_deleted = match write.base {
-        Some(base) if write.mode == WriteMode::Overwrite => count_rows(base, &removed).await?,
-        _ => 0,
-    };
+    let operation = describe(write, &files);
+    let is_append = matches!(write.mode, WriteMode::Append);
+    let mut actions =
+        write.definition.actions_from(write.base.as_ref().map(|base| base.definition().as_ref()));
+    let mut rows_deleted = 0;
+    if let Some(base) = &write.base {
+        let mode = std::mem::replace(&mut write.mode, WriteMode::Append);
+        rows_deleted = remove(context, base, mode, &files, &mut actions).await?;
+    }
     let rows_inserted = files.iter().map(|file| file.rows).sum();
     let metrics = Metrics { rows_inserted, rows_deleted, ..Metrics::default() };
-    let operation = describe(&write, &files);
-    let mut actions =
-        write.definition.actions_from(write.base.map(|base| base.definition().as_ref()));
-    actions.extend(removed.iter().map(|file| file.removal(true)));
     actions.extend(files.into_iter().map(|file| file.into_action(true)));
-    let reads =
-        if write.mode == WriteMode::Append { Reads::OnlyFilesItRemoves } else { Reads::WholeTable };
+    actions.extend(feed.finish(context, &destination).await?);
+    let reads = if is_append { Reads::OnlyFilesItRemoves } else { Reads::WholeTable };
     Ok(Change::new(operation, reads, actions, metrics))
+}
+
+/// Adds the actions that take the old rows out, and counts those rows.
+async fn remove(
+    context: &Context,
+    base: &Snapshot,
+    mode: WriteMode,
+    written: &[WrittenFile],
+    actions: &mut Vec<Action>,
+) -> Result<u64> {
+    let removed = match mode {
+        WriteMode::Append => return Ok(0),
+        WriteMode::Replace(delete) => {
+            let deletion = merge(context, base, *delete).await?;
+            actions.extend(deletion.actions);
+            return Ok(deletion.metrics.rows_deleted);
+        }
+        WriteMode::OverwritePartitions => {
+            let filled: HashSet<_> = written.iter().map(|file| &file.partition).collect();
+            let mut files = Vec::new();
+            for file in base.files()? {
+                let partition = Partition::of_file(&file, base.definition())?;
+                files.extend(filled.contains(&partition).then_some(file));
+            }
+            files
+        }
+        WriteMode::Overwrite | WriteMode::Create => base.files()?,
+    };
+    actions.extend(removed.iter().map(|file| file.removal(true)));
+    // A table that is built anew is replaced, which is no deletion of rows.
+    if matches!(mode, WriteMode::Create) { Ok(0) } else { count_rows(base, &removed).await }
 }
 
 async fn write_rows(
     context: &Context,
-    write: &Write<'_>,
+    write: &Write,
     rows: &LogicalPlan,
+    destination: &Arc<Destination>,
+    feed: &Arc<Feed>,
 ) -> Result<Vec<WrittenFile>> {
-    let destination = context.staging.destination(write.table, &write.definition);
-    let feed = Arc::new(Feed::for_whole_files(context, &write.definition));
     context.monitor().begin("writing", "rows", None);
     let lanes = context.run(rows).await?.into_iter().map(|mut stream| {
-        let mut writer = context.writer(&destination, FileKind::Data);
+        let mut writer = context.writer(destination, FileKind::Data);
         let (schema, rules) = (write.definition.schema().clone(), write.rules.clone());
         let (feed, monitor) = (feed.clone(), context.monitor().clone());
         async move {
@@ -97,8 +147,8 @@ pub(super) async fn count_rows(snapshot: &Snapshot, files: &[TableFile]) -> Resu
         + (stored as u64).saturating_sub(hidden))
 }
 
-fn describe(write: &Write<'_>, files: &[WrittenFile]) -> Operation {
-    let name = match (write.mode, write.base.is_some(), write.rows.is_some()) {
+fn describe(write: &Write, files: &[WrittenFile]) -> Operation {
+    let name = match (&write.mode, write.base.is_some(), write.rows.is_some()) {
         (WriteMode::Create, false, false) => "CREATE TABLE",
         (WriteMode::Create, false, true) => "CREATE TABLE AS SELECT",
         (WriteMode::Create, true, false) => "CREATE OR REPLACE TABLE",
@@ -108,13 +158,17 @@ fn describe(write: &Write<'_>, files: &[WrittenFile]) -> Operation {
     let partition_by = write.definition.partition_columns().map(|(_, column)| column.name.as_str());
     let mut parameters =
         vec![("partitionBy", serde_json::Value::from_iter(partition_by).to_string())];
-    if write.mode != WriteMode::Create {
-        parameters.push(("mode", format!("{:?}", write.mode)));
+    let is_append = matches!(write.mode, WriteMode::Append);
+    if !matches!(write.mode, WriteMode::Create) {
+        parameters.push(("mode", if is_append { "Append" } else { "Overwrite" }.to_owned()));
+    }
+    if let WriteMode::Replace(delete) = &write.mode {
+        parameters.extend(delete.predicate_text.clone().map(|text| ("predicate", text)));
     }
     let metrics = vec![
         ("numFiles", files.len() as u64),
         ("numOutputRows", files.iter().map(|file| file.rows).sum()),
         ("numOutputBytes", files.iter().map(WrittenFile::size).sum()),
     ];
-    Operation { name, parameters, metrics, always_commits: write.mode != WriteMode::Append }
+    Operation { name, parameters, metrics, always_commits: !is_append }
 }

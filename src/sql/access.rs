@@ -25,6 +25,7 @@ impl Statement {
         let named = |name: &Name| table(&TableRef::Named(name.clone()));
         let write = match &self.kind {
             StatementKind::CreateNamespace { level, name, .. }
+            | StatementKind::CommentOnNamespace { level, name, .. }
             | StatementKind::DropNamespace { level, name, .. } => {
                 Write::Namespace { level: *level, name: name.clone() }
             }
@@ -37,6 +38,7 @@ impl Statement {
                 named(name)
             }
             StatementKind::Insert(insert) => table(&insert.table),
+            StatementKind::CopyInto(copy) => table(&copy.table),
             StatementKind::ChangeRows(change) => table(&change.table),
             StatementKind::Optimize(optimize) => table(&optimize.table),
             StatementKind::AlterTable { table: target, .. }
@@ -51,6 +53,10 @@ impl Statement {
             | StatementKind::Use { .. }
             | StatementKind::Set { .. }
             | StatementKind::Show(_)
+            | StatementKind::DescribeNamespace { .. }
+            | StatementKind::DescribeQuery(_)
+            | StatementKind::Explain { .. }
+            | StatementKind::ClusterAdvice { .. }
             | StatementKind::Describe { .. } => return Vec::new(),
         };
         vec![write]

@@ -34,6 +34,15 @@ pub enum RelationSource {
     },
 }
 
+impl Relation {
+    pub fn of_table(table: &TableRef) -> Self {
+        Self {
+            span: table.span(),
+            source: RelationSource::Table { table: table.clone(), as_of: None },
+        }
+    }
+}
+
 /// A quote that the tokenizer never gives a name, so that no text can pose as a placeholder.
 const PLACEHOLDER_QUOTE: char = '[';
 

@@ -2,6 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
+use serde::{Deserialize, Serialize};
 use sqlparser::ast::{DataType, Expr, Query, TableFactor};
 
 use super::{Name, Relation, Source, TableRef};
@@ -23,6 +24,12 @@ pub enum StatementKind {
         level: Level,
         name: Name,
         if_not_exists: bool,
+        comment: Option<String>,
+    },
+    CommentOnNamespace {
+        level: Level,
+        name: Name,
+        comment: Option<String>,
     },
     DropNamespace {
         level: Level,
@@ -49,6 +56,7 @@ pub enum StatementKind {
         if_exists: bool,
     },
     Insert(Insert),
+    CopyInto(CopyInto),
     ChangeRows(Box<ChangeRows>),
     Optimize(Optimize),
     Vacuum {
@@ -74,6 +82,20 @@ pub enum StatementKind {
         table: TableRef,
         aspect: Aspect,
     },
+    DescribeNamespace {
+        level: Level,
+        name: Name,
+    },
+    DescribeQuery(Box<Query>),
+    Explain {
+        statement: Box<StatementKind>,
+        depth: ExplainDepth,
+    },
+    /// CACHE TABLE and its kin, which change no answer.
+    ClusterAdvice {
+        words: &'static str,
+        table: Option<TableRef>,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -96,6 +118,10 @@ pub struct CreateTable {
     pub if_exists: IfExists,
     pub columns: Vec<ColumnDefinition>,
     pub constraints: Vec<Constraint>,
+    pub keys: Vec<Key>,
+    /// The table whose definition this one starts from. A clone has a `query` for its rows too.
+    pub like: Option<PinnedTable>,
+    pub location: Option<String>,
     pub partition_by: Vec<Name>,
     pub cluster_by: Vec<Name>,
     pub comment: Option<String>,
@@ -121,6 +147,24 @@ pub struct Constraint {
     pub condition: String,
 }
 
+/// A primary or foreign key. As in Databricks, it informs and is not enforced.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Key {
+    pub name: String,
+    pub columns: Vec<String>,
+    /// `None` for the primary key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub references: Option<KeyTarget>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyTarget {
+    /// The parts of its name, as they were typed.
+    pub table: Vec<String>,
+    /// None stands for that table's primary key.
+    pub columns: Vec<String>,
+}
+
 /// A dotted name here is a field of a struct column.
 #[derive(Debug, Clone)]
 pub enum TableChange {
@@ -131,6 +175,7 @@ pub enum TableChange {
     CommentColumn { column: Name, comment: String },
     SetNullable { column: Name, is_nullable: bool },
     AddConstraint(Constraint),
+    AddKey(Key),
     DropConstraint { name: String, if_exists: bool },
     SetProperties(Vec<(String, String)>),
     UnsetProperty { key: String, if_exists: bool },
@@ -144,6 +189,9 @@ pub enum Position {
     After(String),
     Last,
 }
+
+/// A table at some version, or at its newest.
+pub type PinnedTable = (TableRef, Option<AsOf>);
 
 /// A constant expression that picks a version of a table.
 #[derive(Debug, Clone)]
@@ -167,9 +215,43 @@ pub struct CreateView {
 #[derive(Debug, Clone)]
 pub struct Insert {
     pub table: TableRef,
-    pub overwrite: bool,
+    pub replaces: Replaces,
+    /// The columns that `PARTITION (..)` names, each with its value unless the query gives that.
+    pub partition: Vec<(Name, Option<Expr>)>,
     pub columns: InsertColumns,
     pub query: Box<Query>,
+}
+
+/// The rows that an INSERT takes out.
+#[derive(Debug, Clone)]
+pub enum Replaces {
+    Nothing,
+    /// OVERWRITE: all of them, or those of some partitions.
+    Everything,
+    Where(Box<Expr>, Range<usize>),
+}
+
+/// Its files are the statement's only relation.
+#[derive(Debug, Clone)]
+pub struct CopyInto {
+    pub table: TableRef,
+    pub columns: InsertColumns,
+    pub query: Box<Query>,
+    /// `FILES`: paths within the folder. Empty for all.
+    pub only: Vec<String>,
+    pub pattern: Option<String>,
+    /// Loads files again that were loaded before.
+    pub is_forced: bool,
+    pub evolves_schema: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ExplainDepth {
+    Physical,
+    /// The logical plan as well.
+    Extended,
+    /// Runs the query, for each step's rows and time.
+    Analyze,
 }
 
 #[derive(Debug, Clone)]
@@ -252,6 +334,8 @@ pub enum Aspect {
     Columns { extended: bool },
     ColumnNames,
     Detail,
+    CreateStatement,
+    Partitions,
     Properties { key: Option<String> },
     History { limit: Option<usize> },
 }

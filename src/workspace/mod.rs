@@ -13,7 +13,7 @@ use std::{
 pub use notebook::{Cell, CellKind, Notebook};
 pub use paths::LAKEHOUSES;
 pub use save::{StagedFile, save, sync_folder};
-pub use settings::{Settings, read_versioned};
+pub use settings::{Settings, read_versioned, save_versioned};
 
 /// A folder of lakehouses, notebooks and models. Opening one reads its settings and writes nothing.
 #[derive(Debug, Clone)]

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{WorkspaceError, read_text};
+use super::{WorkspaceError, read_text, save};
 
 pub(super) const FILE_NAME: &str = "lakebook.toml";
 
@@ -40,4 +40,16 @@ pub fn read_versioned<T: DeserializeOwned>(path: &Path, known: u32) -> Result<T,
         return Err(WorkspaceError::TooNew { path: path.to_owned(), found, known });
     }
     table.try_into().map_err(invalid)
+}
+
+pub fn save_versioned(
+    path: &Path,
+    version: u32,
+    body: &impl Serialize,
+) -> Result<(), WorkspaceError> {
+    let body = toml::to_string(body).map_err(|error| WorkspaceError::Invalid {
+        path: path.to_owned(),
+        message: error.to_string(),
+    })?;
+    save(path, format!("version = {version}\n{body}").as_bytes())
 }

@@ -1,7 +1,7 @@
 """deltalake and Polars read back what each of Lakebook's operations wrote.
 
 DuckDB runs the same change on a table of its own, and so gives the expected rows. With a folder of
-tables that other engines wrote, each of those is changed and read back too.
+tables that other engines wrote, each of those is read, and then changed and read back.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from typing import Any
 import duckdb
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 from deltalake import DeltaTable, QueryBuilder
 from deltalake.exceptions import DeltaError
 
@@ -43,6 +44,10 @@ STEPS: list[tuple[str, str | None]] = [
         "MERGE INTO t USING ({c}) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET * "
         "WHEN NOT MATCHED THEN INSERT * WHEN NOT MATCHED BY SOURCE AND t.id > 50 THEN DELETE",
         "DELETE FROM t WHERE id > 50; INSERT INTO t {c}",
+    ),
+    (
+        "INSERT INTO t BY NAME REPLACE WHERE id >= 120 {c}",
+        "DELETE FROM t WHERE id >= 120; INSERT INTO t {c}",
     ),
     ("OPTIMIZE t", ""),
     ("OPTIMIZE t ZORDER BY (name, amount) VORDER", ""),
@@ -128,6 +133,24 @@ def check_steps(lakebook: Lakebook, path: Path, clauses: str) -> list[tuple[str,
     return results
 
 
+def check_reading(lakebook: Lakebook, original: Path, scratch: Path) -> tuple[str, bool]:
+    """Against the rows that the table's writer left beside it, or else deltalake's."""
+    query = f"SELECT * FROM delta.`{original.resolve()}`"
+    subprocess.run([*lakebook.command, query, "--format", "parquet", "-o", scratch], check=True)
+    ours = pq.read_table(scratch)
+    try:
+        if original.with_name("expected").exists():
+            parts = [pq.read_table(original.with_name("expected"))]
+        else:
+            tables = QueryBuilder().register("t", DeltaTable(original))
+            parts = [pa.table(tables.execute("SELECT * FROM t").read_all())]
+    except DeltaError:
+        # deltalake refuses type widening. That table has only ever had files added.
+        parts = [pq.read_table(file) for file in original.glob("*.parquet")]
+    theirs = [part.select(ours.column_names).cast(ours.schema) for part in parts]
+    return f"reading {original}", rows_of(ours) == rows_of(pa.concat_tables(theirs))
+
+
 def check_foreign(lakebook: Lakebook, original: Path, path: Path) -> list[tuple[str, bool]]:
     """Doubles the rows, rewrites every file, and deletes by a column that it adds and fills."""
     try:
@@ -165,6 +188,7 @@ def main() -> int:
         for log in (
             sorted(options.foreign_tables.rglob("_delta_log")) if options.foreign_tables else []
         ):
+            results.append(check_reading(lakebook, log.parent, Path(folder) / "read.parquet"))
             results += check_foreign(lakebook, log.parent, path)
     failures = [name for name, has_passed in results if not has_passed]
     print(*(f"FAILED {name}" for name in failures), sep="\n")

@@ -127,6 +127,32 @@ fn int96_timestamps_keep_their_values_through_a_rewrite() {
 }
 
 #[test]
+fn widened_types_and_the_vacuum_check_are_read_and_kept() {
+    let mut lake = spark_table(&[], &[0]);
+    let log = lake.path("Tables/t/_delta_log/00000000000000000000.json");
+    let change =
+        r#"{\"delta.typeChanges\":[{\"fromType\":\"long\",\"toType\":\"decimal(22,2)\"}]}"#;
+    let widened = fs::read_to_string(&log)
+        .unwrap()
+        .replace(
+            r#"["deletionVectors"]"#,
+            r#"["deletionVectors","typeWidening","vacuumProtocolCheck"]"#,
+        )
+        .replacen(
+            r#"long\",\"nullable\":true,\"metadata\":{}"#,
+            &format!(r#"decimal(22,2)\",\"nullable\":true,\"metadata\":{change}"#),
+            1,
+        );
+    fs::write(log, widened).unwrap();
+    assert_eq!(lake.rows("SELECT id FROM t WHERE id < 2.5 ORDER BY id"), ["1.00", "2.00"]);
+    assert_eq!(lake.rows("SELECT count(*) FROM t"), ["5"]);
+    lake.run("UPDATE t SET id = id + 0.25 WHERE id = 5; ALTER TABLE t ADD COLUMN note STRING");
+    assert_eq!(lake.rows("SELECT sum(id) FROM t"), ["15.25"]);
+    let last = fs::read_to_string(lake.path("Tables/t/_delta_log/00000000000000000002.json"));
+    assert!(last.unwrap().contains("delta.typeChanges"));
+}
+
+#[test]
 fn a_feature_that_we_cannot_honour_makes_a_table_read_only() {
     let mut lake = spark_table(&["identityColumns"], &[]);
     assert_eq!(lake.rows("SELECT count(*) FROM t"), ["6"]);

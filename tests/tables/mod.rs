@@ -4,4 +4,5 @@ mod concurrency;
 mod faults;
 mod foreign;
 mod layout;
+mod loading;
 mod model;

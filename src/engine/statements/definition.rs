@@ -7,30 +7,39 @@ use sqlparser::ast::{CharacterLength, DataType};
 use super::{
     Step,
     assign::{new_column, rules},
-    insert::{into_columns, write},
+    insert::{commit_rows, into_columns},
     names::already_exists,
 };
 use crate::{
-    engine::{Outcome, Result, attempt::Attempt, error::At, spark},
+    engine::{EngineError, Outcome, Result, attempt::Attempt, error::At, spark},
     lake::{
         Alteration, Change, Check, Definition, Namespaces, NewColumn, NewTable, Operation, Table,
     },
-    ops::{self, WriteMode},
-    sql::{ColumnDefinition, CreateTable, IfExists, Name, TableChange, TableRef, quote},
+    ops::{self, Write, WriteMode},
+    sql::{ColumnDefinition, CreateTable, IfExists, Name, TableChange, TableRef, fold, quote},
 };
 
 pub(super) async fn create_table(attempt: &mut Attempt<'_>, create: &CreateTable) -> Result<Step> {
     let span = create.table.span();
-    let table = place_of(attempt, &create.table).at(&span)?;
+    let (table, is_named) = place_of(attempt, create).at(&span)?;
     let base = match create.if_exists {
         _ if !table.exists() => None,
-        IfExists::Fail => return Err(already_exists(&table)).at(&span),
         IfExists::Replace => Some(attempt.writable(&table).await.at(&span)?),
-        IfExists::Skip => {
+        IfExists::Fail if is_named => return Err(already_exists(&table)).at(&span),
+        IfExists::Skip if is_named => {
             let base = attempt.snapshot(&table).await.at(&span)?;
             return Ok(Step::Done(Outcome::Receipt(Change::nothing("CREATE TABLE", &base))));
         }
+        IfExists::Fail | IfExists::Skip => return adopt(attempt, create, &table).await.at(&span),
     };
+    if create.location.is_some()
+        && create.columns.is_empty()
+        && create.query.is_none()
+        && create.like.is_none()
+    {
+        let message = format!("There is no Delta table at {}", table.folder().display());
+        return Err(EngineError::sql(message)).at(&span);
+    }
     let rows = match &create.query {
         Some(query) => Some(attempt.query(query, attempt.scope()).await?),
         None => None,
@@ -38,42 +47,114 @@ pub(super) async fn create_table(attempt: &mut Attempt<'_>, create: &CreateTable
     attempt
         .if_it_fails
         .get_or_insert_with(|| format!("Nothing was committed: {table} was not created."));
-    let columns: Vec<_> = match &rows {
-        Some(rows) => rows
-            .schema()
-            .fields()
-            .iter()
-            .map(|field| new_column(field))
-            .collect::<Result<_>>()
-            .at(&span)?,
-        None => {
-            create.columns.iter().map(|column| declared(attempt, column)).collect::<Result<_>>()?
-        }
-    };
-    let names: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
-    let new_table = NewTable {
-        columns,
-        constraints: create.constraints.clone(),
-        partition_by: texts(&create.partition_by),
-        cluster_by: texts(&create.cluster_by),
-        comment: create.comment.clone(),
-        properties: create.properties.clone(),
-    };
+    let mut new_table = declared_table(attempt, create)?;
+    if let Some((source, as_of)) = &create.like {
+        let source = attempt.snapshot_as_of(source, as_of.as_ref(), attempt.scope()).await;
+        new_table = source.at(&span)?.definition().blueprint()?.overridden_by(new_table);
+    } else if let Some(rows) = &rows {
+        let columns = rows.schema().fields().iter().map(|field| new_column(field));
+        new_table.columns = columns.collect::<Result<_>>().at(&span)?;
+    }
+    let names: Vec<_> = new_table.columns.iter().map(|column| column.name.clone()).collect();
     let definition =
         Definition::create(new_table, base.as_ref().map(|it| it.definition().as_ref()))
             .at(&span)?;
     let rows = rows.map(|rows| into_columns(attempt, &definition, rows, &names)).transpose()?;
-    write(attempt, table, base, Arc::new(definition), rows, WriteMode::Create).await
+    let write = Write::new(table, base, Arc::new(definition), rows, WriteMode::Create);
+    commit_rows(attempt, write).await
 }
 
-/// Where the table is, or where it would be.
-fn place_of(attempt: &Attempt<'_>, table: &TableRef) -> Result<Table> {
-    let TableRef::Named(name) = table else { return attempt.table(table, attempt.scope()) };
-    let name = attempt.catalog.resolve_table(name, &attempt.session.current)?;
-    Ok(match attempt.catalog.find(&name)? {
-        Some(entry) => attempt.catalog.table(&entry)?,
-        None => attempt.catalog.new_table(&name)?,
+fn declared_table(attempt: &Attempt<'_>, create: &CreateTable) -> Result<NewTable> {
+    Ok(NewTable {
+        columns: create.columns.iter().map(|it| declared(attempt, it)).collect::<Result<_>>()?,
+        constraints: create.constraints.clone(),
+        keys: create.keys.clone(),
+        partition_by: texts(&create.partition_by),
+        cluster_by: texts(&create.cluster_by),
+        comment: create.comment.clone(),
+        properties: create.properties.clone(),
     })
+}
+
+/// Where the table is or would be, and whether the statement's name leads there already.
+fn place_of(attempt: &Attempt<'_>, create: &CreateTable) -> Result<(Table, bool)> {
+    let (catalog, current) = (attempt.catalog, &attempt.session.current);
+    let name = match (&create.table, &create.location) {
+        (TableRef::Named(name), _) => catalog.resolve_table(name, current)?,
+        (path, None) => return Ok((attempt.table(path, attempt.scope())?, true)),
+        (_, Some(_)) => {
+            return Err(EngineError::sql("A table given by its path takes no LOCATION"));
+        }
+    };
+    let named = catalog.find(&name)?.map(|entry| catalog.table(&entry)).transpose()?;
+    let located = create.location.as_ref();
+    let located = located.map(|it| catalog.table_to_register(&name, it, &current.lakehouse));
+    match (named, located.transpose()?) {
+        (Some(named), Some(located))
+            if named.folder() != located.folder() && create.if_exists == IfExists::Replace =>
+        {
+            Err(EngineError::sql(format!(
+                "{named} lies elsewhere. Drop it first to give it another LOCATION."
+            )))
+        }
+        (Some(named), _) => Ok((named, true)),
+        (None, Some(located)) => Ok((located, false)),
+        (None, None) => Ok((catalog.new_table(&name)?, false)),
+    }
+}
+
+/// A table that is at the location already only gets a name, and must be what the statement says.
+async fn adopt(attempt: &mut Attempt<'_>, create: &CreateTable, table: &Table) -> Result<Step> {
+    let base = attempt.snapshot(table).await?;
+    let (said, found) = (declared_table(attempt, create)?, base.definition());
+    let has_other_columns = !said.columns.is_empty() && {
+        let said = Definition::create(said.clone(), None)?;
+        let columns = |it: &Definition| -> Vec<_> {
+            it.columns().iter().map(|it| (fold(&it.name), it.data_type().clone())).collect()
+        };
+        columns(&said) != columns(found)
+    };
+    let found = found.blueprint()?;
+    let differ = |said: &[String], found: &[String]| {
+        !said.is_empty() && !said.iter().map(|it| fold(it)).eq(found.iter().map(|it| fold(it)))
+    };
+    let differences = [
+        ("other rows", create.query.is_some() || create.like.is_some()),
+        ("other columns", has_other_columns),
+        (
+            "another layout",
+            differ(&said.partition_by, &found.partition_by)
+                || differ(&said.cluster_by, &found.cluster_by),
+        ),
+        (
+            "other constraints",
+            said.constraints.len() > found.constraints.len()
+                || said.keys.iter().any(|it| !found.keys.contains(it)),
+        ),
+        ("another comment", said.comment.is_some() && said.comment != found.comment),
+        ("other properties", said.properties.iter().any(|it| !found.properties.contains(it))),
+    ];
+    if let Some((what, _)) = differences.into_iter().find(|(_, differs)| *differs) {
+        let message = format!(
+            "{} has a table with {what}. Give LOCATION alone to use it as it is.",
+            table.folder().display()
+        );
+        return Err(EngineError::sql(message));
+    }
+    let mut receipt = Change::nothing("CREATE TABLE", &base);
+    receipt.notices.push(format!("{table} now names the table at {}.", table.folder().display()));
+    Ok(Step::Done(Outcome::Receipt(receipt)))
+}
+
+/// Gives a table at a LOCATION its name, once it exists.
+pub(super) fn register(attempt: &Attempt<'_>, create: &CreateTable) -> Result<()> {
+    let (TableRef::Named(name), Some(location), false) =
+        (&create.table, &create.location, attempt.session.is_dry_run)
+    else {
+        return Ok(());
+    };
+    let (catalog, current) = (attempt.catalog, &attempt.session.current);
+    Ok(catalog.register(&catalog.resolve_table(name, current)?, location, &current.lakehouse)?)
 }
 
 pub(super) async fn alter_table(
@@ -124,6 +205,7 @@ fn alteration(attempt: &Attempt<'_>, change: &TableChange) -> Result<Alteration>
             Alteration::SetNullable { column: column.to_string(), is_nullable }
         }
         TableChange::AddConstraint(constraint) => Alteration::AddConstraint(constraint),
+        TableChange::AddKey(key) => Alteration::AddKey(key),
         TableChange::DropConstraint { name, if_exists } => {
             Alteration::DropConstraint { name, if_exists }
         }
@@ -144,7 +226,7 @@ fn operation_name(change: &TableChange) -> &'static str {
         TableChange::MoveColumn { .. }
         | TableChange::CommentColumn { .. }
         | TableChange::SetNullable { .. } => "CHANGE COLUMN",
-        TableChange::AddConstraint(_) => "ADD CONSTRAINT",
+        TableChange::AddConstraint(_) | TableChange::AddKey(_) => "ADD CONSTRAINT",
         TableChange::DropConstraint { .. } => "DROP CONSTRAINT",
         TableChange::SetProperties(_) | TableChange::Comment(_) => "SET TBLPROPERTIES",
         TableChange::UnsetProperty { .. } => "UNSET TBLPROPERTIES",

@@ -1,17 +1,25 @@
 //! DESCRIBE, with the columns that Spark and Delta give it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
 
-use datafusion::arrow::array::{
-    ArrayRef, BooleanArray, Int32Array, Int64Array, ListBuilder, MapBuilder, StringArray,
-    StringBuilder, TimestampMicrosecondArray,
+use datafusion::{
+    arrow::array::{
+        ArrayRef, BooleanArray, Int32Array, Int64Array, ListBuilder, MapBuilder, StringArray,
+        StringBuilder, TimestampMicrosecondArray, new_empty_array,
+    },
+    logical_expr::LogicalPlan,
+    scalar::ScalarValue,
 };
+use sqlparser::ast;
 
-use super::query::{rows_of, texts};
+use super::{
+    query::{rows_of, texts},
+    show_create::create_statement,
+};
 use crate::{
-    engine::{Result, Rows, attempt::Attempt, error::At, spark::type_name},
-    lake::{Commit, Snapshot, TableFile},
-    sql::{Aspect, TableRef},
+    engine::{EngineError, Result, Rows, attempt::Attempt, error::At, spark::type_name},
+    lake::{Commit, Partition, Snapshot, TableFile},
+    sql::{Aspect, Level, Name, TableRef},
 };
 
 /// A line of DESCRIBE TABLE: a name, a type or a value, and a comment.
@@ -23,15 +31,14 @@ pub(super) async fn describe(
     aspect: &Aspect,
 ) -> Result<Rows> {
     let scope = attempt.scope();
+    if *aspect == Aspect::CreateStatement {
+        let text = create_statement(attempt, table).await.at(&table.span())?;
+        return rows_of([("createtab_stmt", texts([text]))]);
+    }
     if matches!(aspect, Aspect::Columns { .. } | Aspect::ColumnNames)
         && let Some(view) = attempt.view(table, scope).await.at(&table.span())?
     {
-        let lines = view
-            .schema()
-            .fields()
-            .iter()
-            .map(|it| (it.name().clone(), type_name(it.data_type()), None));
-        return lines_as_rows(lines.collect(), aspect);
+        return lines_as_rows(plan_lines(&view), aspect);
     }
     let found = attempt.table(table, scope)?;
     if let (Aspect::History { limit }, true) = (aspect, found.exists()) {
@@ -45,8 +52,60 @@ pub(super) async fn describe(
             rows_of([("key", texts(properties.keys())), ("value", texts(properties.values()))])
         }
         Aspect::Detail => detail(&snapshot),
+        Aspect::Partitions => partitions(&snapshot).at(&table.span()),
         _ => lines_as_rows(table_lines(&snapshot, aspect), aspect),
     }
+}
+
+pub(super) async fn query(attempt: &mut Attempt<'_>, query: &ast::Query) -> Result<Rows> {
+    let plan = attempt.query(query, attempt.scope()).await?;
+    lines_as_rows(plan_lines(&plan), &Aspect::Columns { extended: false })
+}
+
+pub(super) fn namespace(attempt: &Attempt<'_>, level: Level, name: &Name) -> Result<Rows> {
+    let catalog = attempt.catalog;
+    let schema =
+        catalog.schema(&attempt.session.destination_of_use(Some(level), name, catalog)?)?;
+    let mut lines = vec![
+        ("Catalog Name", schema.lakehouse.clone()),
+        ("Namespace Name", schema.schema.clone()),
+        ("Comment", catalog.comment(level, &schema)?.unwrap_or_default()),
+        ("Location", catalog.namespace_folder(level, &schema)?.display().to_string()),
+    ];
+    lines.retain(|(what, _)| level == Level::Schema || *what != "Namespace Name");
+    rows_of([
+        ("info_name", texts(lines.iter().map(|line| line.0))),
+        ("info_value", texts(lines.iter().map(|line| &line.1))),
+    ])
+}
+
+/// As in Databricks: a column for each partition column.
+fn partitions(snapshot: &Snapshot) -> Result<Rows> {
+    let columns: Vec<_> = snapshot.definition().partition_columns().map(|(_, it)| it).collect();
+    if columns.is_empty() {
+        return Err(EngineError::sql(format!("{} is not partitioned", snapshot.table())));
+    }
+    let mut found = Vec::new();
+    for file in snapshot.files()? {
+        let values = columns.iter().map(|column| Partition::value_of(&file, column));
+        found.push(values.collect::<Result<Vec<_>, _>>()?);
+    }
+    found.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+    found.dedup();
+    let arrays = columns.iter().enumerate().map(|(at, column)| {
+        let values = found.iter().filter_map(|row| row.get(at).cloned());
+        let array = match found.is_empty() {
+            true => new_empty_array(column.data_type()),
+            false => ScalarValue::iter_to_array(values)?,
+        };
+        Ok((column.name.as_str(), array))
+    });
+    rows_of(arrays.collect::<Result<Vec<_>>>()?)
+}
+
+fn plan_lines(plan: &LogicalPlan) -> Vec<Line> {
+    let fields = plan.schema().fields().iter();
+    fields.map(|it| (it.name().clone(), type_name(it.data_type()), None)).collect()
 }
 
 fn table_lines(snapshot: &Snapshot, aspect: &Aspect) -> Vec<Line> {

@@ -3,60 +3,163 @@
 use std::sync::Arc;
 
 use datafusion::{
-    arrow::datatypes::Fields,
-    logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder},
+    arrow::datatypes::{DataType, Fields},
+    common::{DFSchema, TableReference},
+    logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder},
 };
+use sqlparser::ast;
 
 use super::{
     Step,
     assign::{Row, evolved, rules},
 };
 use crate::{
-    engine::{EngineError, Result, attempt::Attempt, error::At},
-    lake::{Definition, Snapshot, Table},
-    ops::{self, Write, WriteMode},
-    sql::{Insert, InsertColumns},
+    engine::{EngineError, Result, attempt::Attempt, error::At, plan::Planner},
+    lake::{Check, Definition},
+    ops::{
+        self, Rules, Write, WriteMode,
+        merge::{Action, Clause, Merge},
+    },
+    sql::{Insert, InsertColumns, Replaces, When, same_name},
 };
 
 pub(super) async fn insert(attempt: &mut Attempt<'_>, insert: &Insert) -> Result<Step> {
     let base = attempt.target(&insert.table).await?;
     let rows = attempt.query(&insert.query, attempt.scope()).await?;
-    let given = rows.schema().fields();
+    let constants = partition_values(attempt, base.definition(), insert)?;
     let evolves = attempt.session.settings.evolves_schema;
-    let names: Vec<_> = match &insert.columns {
-        InsertColumns::ByName => given.iter().map(|field| field.name().clone()).collect(),
+    let (definition, rows) =
+        whole_rows(attempt, base.definition(), rows, &insert.columns, &constants, evolves)
+            .at(&insert.table.span())?;
+    let (mode, rules) = replaced(attempt, insert, base.definition(), &definition)?;
+    let write = Write::new(base.table().clone(), Some(base), definition, Some(rows), mode);
+    commit_rows(attempt, Write { rules, ..write }).await
+}
+
+/// The columns to which `PARTITION (..)` gives a value, with it.
+fn partition_values(
+    attempt: &Attempt<'_>,
+    definition: &Definition,
+    insert: &Insert,
+) -> Result<Vec<(String, Expr)>> {
+    let mut values = Vec::new();
+    for (name, value) in &insert.partition {
+        let column = definition.column_index(&name.to_string()).at(&name.span)?;
+        if !definition.partition_columns().any(|(at, _)| at == column) {
+            return Err(EngineError::sql(format!("\"{name}\" is not a partition column")))
+                .at(&name.span);
+        }
+        let value =
+            value.as_ref().map(|it| planned(attempt, it, &DFSchema::empty())).transpose()?;
+        values.extend(value.map(|value| (name.to_string(), value)));
+    }
+    Ok(values)
+}
+
+/// Which old rows go, and the rule that the new rows are of that kind too.
+fn replaced(
+    attempt: &Attempt<'_>,
+    insert: &Insert,
+    stored: &Arc<Definition>,
+    definition: &Definition,
+) -> Result<(WriteMode, Rules)> {
+    let is_dynamic = attempt.session.settings.overwrites_only_filled_partitions
+        && stored.partition_columns().next().is_some();
+    let (condition, text) = match &insert.replaces {
+        Replaces::Nothing => return Ok((WriteMode::Append, Rules::default())),
+        Replaces::Everything if is_dynamic => {
+            return Ok((WriteMode::OverwritePartitions, Rules::default()));
+        }
+        Replaces::Everything => match partition_condition(insert) {
+            Some(condition) => (condition.clone(), condition.to_string()),
+            None => return Ok((WriteMode::Overwrite, Rules::default())),
+        },
+        Replaces::Where(condition, span) => {
+            (condition.as_ref().clone(), attempt.statement.source.slice(span.clone()).to_owned())
+        }
+    };
+    const ALIAS: &str = "the table";
+    let qualified =
+        DFSchema::try_from_qualified_schema(TableReference::bare(ALIAS), stored.schema())?;
+    let of_old_rows = planned(attempt, &condition, &qualified)?;
+    if of_old_rows.get_type(&qualified)? != DataType::Boolean || of_old_rows.is_volatile() {
+        let message = "REPLACE WHERE takes a boolean that is the same each time for a row";
+        return Err(EngineError::sql(message)).at(&insert.table.span());
+    }
+    let of_new_rows =
+        planned(attempt, &condition, &DFSchema::try_from(definition.schema().clone())?)?;
+    let check =
+        Check { description: "REPLACE WHERE".to_owned(), condition: text.clone(), generates: None };
+    let delete = Merge {
+        definition: stored.clone(),
+        rules: Rules::default(),
+        alias: ALIAS.to_owned(),
+        source: None,
+        clauses: vec![Clause {
+            when: When::Matched,
+            condition: Some(of_old_rows),
+            action: Action::Delete,
+        }],
+        predicate_text: Some(text),
+    };
+    let rules = Rules::new(&attempt.context.state, definition, vec![(check, of_new_rows)])?;
+    Ok((WriteMode::Replace(Box::new(delete)), rules))
+}
+
+/// That a row is in the partitions which `PARTITION (..)` gives values for.
+fn partition_condition(insert: &Insert) -> Option<ast::Expr> {
+    let both =
+        |left, op, right| ast::Expr::BinaryOp { left: Box::new(left), op, right: Box::new(right) };
+    let terms = insert.partition.iter().filter_map(|(name, value)| {
+        let column = ast::Expr::Identifier(ast::Ident::with_quote('`', name.last()));
+        Some(both(column, ast::BinaryOperator::Spaceship, value.clone()?))
+    });
+    terms.reduce(|left, right| both(left, ast::BinaryOperator::And, right))
+}
+
+fn planned(attempt: &Attempt<'_>, value: &ast::Expr, schema: &DFSchema) -> Result<Expr> {
+    attempt.scope().planned(Planner::new(&attempt.context.state, Vec::new()).expr(value, schema))
+}
+
+/// A query's rows as whole rows of the table, and the definition that holds them.
+pub(super) fn whole_rows(
+    attempt: &Attempt<'_>,
+    stored: &Arc<Definition>,
+    rows: LogicalPlan,
+    columns: &InsertColumns,
+    constants: &[(String, Expr)],
+    evolves: bool,
+) -> Result<(Arc<Definition>, LogicalPlan)> {
+    let given = rows.schema().fields();
+    let own_names = given.iter().map(|field| field.name().clone());
+    let names: Vec<_> = match columns {
+        InsertColumns::ByName => own_names.collect(),
         InsertColumns::Listed(names) => names.iter().map(ToString::to_string).collect(),
         InsertColumns::ByPosition => {
-            let mut names = by_position(base.definition(), given.len());
-            names.extend(
-                given
-                    .iter()
-                    .skip(names.len())
-                    .filter(|_| evolves)
-                    .map(|field| field.name().clone()),
-            );
+            let mut names = by_position(stored, given.len() + constants.len());
+            names.retain(|name| !constants.iter().any(|it| same_name(&it.0, name)));
+            names.extend(own_names.skip(names.len()).filter(|_| evolves));
             names
         }
     };
     if names.len() != given.len() {
+        let (wanted, given) = (names.len(), given.len());
         let message = format!(
-            "Expected {} columns ({}), and the query gives {}",
-            names.len(),
-            names.join(", "),
-            given.len()
+            "Expected {wanted} columns ({}), and the query gives {given}",
+            names.join(", ")
         );
-        return Err(EngineError::sql(message)).at(&insert.table.span());
+        return Err(EngineError::sql(message));
     }
     let offered: Fields = given
         .iter()
         .zip(&names)
         .map(|(field, name)| field.as_ref().clone().with_name(name))
         .collect();
-    let definition =
-        if evolves { evolved(base.definition(), &offered)? } else { base.definition().clone() };
-    let rows = into_columns(attempt, &definition, rows, &names).at(&insert.table.span())?;
-    let mode = if insert.overwrite { WriteMode::Overwrite } else { WriteMode::Append };
-    write(attempt, base.table().clone(), Some(base), definition, Some(rows), mode).await
+    let definition = if evolves { evolved(stored, &offered)? } else { stored.clone() };
+    let values = names.into_iter().zip(rows.schema().columns().into_iter().map(Expr::Column));
+    let values: Vec<_> = values.chain(constants.iter().cloned()).collect();
+    let rows = assigned(attempt, &definition, rows, values, evolves)?;
+    Ok((definition, rows))
 }
 
 /// The columns that `count` values fill when none is named. Generated columns may be left out.
@@ -74,10 +177,20 @@ pub(super) fn into_columns(
     rows: LogicalPlan,
     names: &[String],
 ) -> Result<LogicalPlan> {
-    let mut row =
-        Row::new(definition, rows.schema(), None, attempt.session.settings.evolves_schema);
-    for (name, value) in names.iter().zip(rows.schema().columns()) {
-        row.assign(std::slice::from_ref(name), Expr::Column(value))?;
+    let values = names.iter().cloned().zip(rows.schema().columns().into_iter().map(Expr::Column));
+    assigned(attempt, definition, rows, values.collect(), false)
+}
+
+fn assigned(
+    attempt: &Attempt<'_>,
+    definition: &Definition,
+    rows: LogicalPlan,
+    values: Vec<(String, Expr)>,
+    fills_structs: bool,
+) -> Result<LogicalPlan> {
+    let mut row = Row::new(definition, rows.schema(), None, fills_structs);
+    for (name, value) in values {
+        row.assign(&[name], value)?;
     }
     let values = row.into_insert(&attempt.context.state)?;
     let values =
@@ -85,17 +198,12 @@ pub(super) fn into_columns(
     Ok(LogicalPlanBuilder::from(rows).project(values)?.build()?)
 }
 
-pub(super) async fn write(
-    attempt: &Attempt<'_>,
-    table: Table,
-    base: Option<Snapshot>,
-    definition: Arc<Definition>,
-    rows: Option<LogicalPlan>,
-    mode: WriteMode,
-) -> Result<Step> {
-    let rules = rules(&attempt.context.state, &definition, definition.checks())?;
-    let write = Write { table: &table, base: base.as_ref(), definition, rules, rows, mode };
-    let mut change = ops::write(&attempt.context, write).await?;
+/// Writes the rows under the table's own rules as well.
+pub(super) async fn commit_rows(attempt: &Attempt<'_>, mut write: Write) -> Result<Step> {
+    let own_rules = rules(&attempt.context.state, &write.definition, write.definition.checks())?;
+    write.rules = own_rules.and(write.rules);
+    let mut change = ops::write(&attempt.context, &mut write).await?;
+    let Write { table, base, .. } = write;
     if attempt.read.iter().any(|(read, _)| read.folder() == table.folder()) {
         change.read_whole_table();
     }

@@ -58,6 +58,15 @@ pub(super) async fn vacuum(
     only_lists: bool,
 ) -> Result<Outcome> {
     let found = attempt.table(table, attempt.scope())?;
+    if let TableRef::Named(name) = table
+        && let Some(location) = attempt.catalog.location(&attempt.entry(name, attempt.scope())?)?
+    {
+        let path = TableRef::Path { path: location, span: 0..0 };
+        let message = format!(
+            "{found} is external, so others may need its old files. If none does, VACUUM {path}."
+        );
+        return Err(EngineError::sql(message)).at(&table.span());
+    }
     let snapshot = attempt.snapshot(&found).await.at(&table.span())?;
     let safe = snapshot.definition().retention();
     let asked = retain_hours.map(|hours| {

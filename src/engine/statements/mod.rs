@@ -1,19 +1,22 @@
 //! Each statement from its parsed form to its outcome, one file for each family.
 
 mod assign;
+mod copy;
 mod definition;
 mod describe;
+mod explain;
 mod insert;
 mod listing;
 mod maintenance;
 mod merge;
 mod names;
 mod query;
+mod show_create;
 
 use super::{Cause, Outcome, Result, attempt::Attempt, error::At};
 use crate::{
     lake::{Change, LakeError, Snapshot, Table},
-    sql::{StatementKind, TableRef},
+    sql::{Relation, StatementKind, TableRef},
 };
 
 /// Everything up to the commit, which can be cancelled at any point.
@@ -34,6 +37,12 @@ pub(super) async fn run(mut attempt: Attempt<'_>) -> Result<Outcome> {
         }
         Err(error) => Err(error),
     };
+    // A name that leads to no table would be worse than a table with no name.
+    if let (Ok(Outcome::Receipt(_)), StatementKind::CreateTable(create)) =
+        (&outcome, &attempt.statement.kind)
+    {
+        definition::register(&attempt, create)?;
+    }
     let Err(error) = outcome else { return outcome };
     let mut error = error.with_damaged_table(attempt.read.iter().map(|(table, _)| table));
     if !matches!(*error.cause, Cause::Lake(LakeError::CommitUnknown { .. })) {
@@ -52,11 +61,31 @@ async fn prepare(attempt: &mut Attempt<'_>) -> Result<Step> {
         StatementKind::Describe { table, aspect } => {
             describe::describe(attempt, table, aspect).await.map(rows)
         }
+        StatementKind::DescribeNamespace { level, name } => {
+            describe::namespace(attempt, *level, name).at(&name.span).map(rows)
+        }
+        StatementKind::DescribeQuery(query) => describe::query(attempt, query).await.map(rows),
+        StatementKind::Explain { statement, depth } => {
+            explain::explain(attempt, statement, *depth).await.map(rows)
+        }
+        StatementKind::ClusterAdvice { words, table } => {
+            if let Some(table) = table {
+                attempt
+                    .relation(&Relation::of_table(table), attempt.scope())
+                    .await
+                    .at(&table.span())?;
+            }
+            Ok(notice(format!("{words} only tunes a cluster, so it has no effect here")))
+        }
+        StatementKind::CommentOnNamespace { level, name, comment } => {
+            names::comment_on_namespace(attempt, *level, name, comment).at(&name.span).map(notice)
+        }
         StatementKind::CreateTable(create) => definition::create_table(attempt, create).await,
         StatementKind::AlterTable { table, changes } => {
             definition::alter_table(attempt, table, changes).await
         }
         StatementKind::Insert(insert) => insert::insert(attempt, insert).await,
+        StatementKind::CopyInto(copy) => copy::copy_into(attempt, copy).await,
         StatementKind::ChangeRows(change) => merge::change_rows(attempt, change).await,
         StatementKind::Optimize(optimize) => maintenance::optimize(attempt, optimize).await,
         StatementKind::Restore { table, to } => maintenance::restore(attempt, table, to).await,
@@ -64,8 +93,8 @@ async fn prepare(attempt: &mut Attempt<'_>) -> Result<Step> {
             maintenance::vacuum(attempt, table, *retain_hours, *is_dry_run).await.map(Step::Done)
         }
         StatementKind::CreateView(create) => names::create_view(attempt, create).await.map(notice),
-        StatementKind::CreateNamespace { level, name, if_not_exists } => {
-            names::create_namespace(attempt, *level, name, *if_not_exists)
+        StatementKind::CreateNamespace { level, name, if_not_exists, comment } => {
+            names::create_namespace(attempt, *level, name, *if_not_exists, comment)
                 .at(&name.span)
                 .map(notice)
         }

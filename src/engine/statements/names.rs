@@ -46,15 +46,33 @@ pub(super) fn create_namespace(
     level: Level,
     name: &Name,
     if_not_exists: bool,
+    comment: &Option<String>,
 ) -> Result<String> {
     let (schema, what, exists) = attempt.namespace(level, name)?;
     if exists {
         return if if_not_exists { Ok(format!("Kept {what}")) } else { Err(already_exists(name)) };
     }
-    attempt.apply("Created", &what, || match level {
-        Level::Lakehouse => attempt.catalog.create_lakehouse(&schema.lakehouse),
-        Level::Schema => attempt.catalog.create_schema(&schema),
+    attempt.apply("Created", &what, || {
+        match level {
+            Level::Lakehouse => attempt.catalog.create_lakehouse(&schema.lakehouse)?,
+            Level::Schema => attempt.catalog.create_schema(&schema)?,
+        }
+        comment
+            .iter()
+            .try_for_each(|_| attempt.catalog.set_comment(level, &schema, comment.clone()))
     })
+}
+
+pub(super) fn comment_on_namespace(
+    attempt: &Attempt<'_>,
+    level: Level,
+    name: &Name,
+    comment: &Option<String>,
+) -> Result<String> {
+    let (schema, what, _) = attempt.namespace(level, name)?;
+    attempt.catalog.schema(&schema)?;
+    attempt
+        .apply("Described", &what, || attempt.catalog.set_comment(level, &schema, comment.clone()))
 }
 
 pub(super) fn drop_namespace(
@@ -138,14 +156,16 @@ pub(super) fn drop_entry(
             kind.to_uppercase()
         )));
     }
-    attempt.apply("Dropped", &format!("the {kind} {}", catalog.label(&entry.name)), || {
-        catalog.drop_entry(&entry)
-    })
+    let kept = if entry.is_external { ", and not its files" } else { "" };
+    let what = format!("the {kind} {}{kept}", catalog.label(&entry.name));
+    attempt.apply("Dropped", &what, || catalog.drop_entry(&entry))
 }
 
 pub(super) fn rename_table(attempt: &Attempt<'_>, name: &Name, to: &Name) -> Result<String> {
     let catalog = attempt.catalog;
-    attempt.table(&name.clone().into(), attempt.scope())?;
+    if attempt.session.temporary_view(name.bare()).is_some() {
+        return Err(EngineError::sql("A temporary view can't be renamed")).at(&name.span);
+    }
     let entry = attempt.entry(name, attempt.scope()).at(&name.span)?;
     let new_name = catalog.resolve_table(&to.beside(name), &attempt.session.current).at(&to.span)?;
     let what = format!("{} to {}", catalog.label(&entry.name), catalog.label(&new_name));

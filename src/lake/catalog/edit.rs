@@ -1,8 +1,13 @@
 //! Making, renaming and dropping the catalog's folders.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use super::{Catalog, Entry, FILES, LAKEHOUSES, TABLES};
+use super::{
+    Catalog, EXTERNAL_SUFFIX, Entry, FILES, LAKEHOUSES, TABLES, VIEW_SUFFIX, about::ABOUT,
+};
 use crate::{
     lake::{DEFAULT_SCHEMA, LakeError, Result, SchemaName, Table, TableName, storage, table},
     sql::same_name,
@@ -32,25 +37,34 @@ impl Catalog {
 
     /// The place for a table that doesn't exist yet.
     pub fn new_table(&self, name: &TableName) -> Result<Table> {
-        check_name(&name.table)?;
-        let schema = self.schema(&name.schema_name())?;
-        let folder = self.schema_folder(&schema)?.join(&name.table);
-        Table::new(self.label(&schema.table(&name.table)), folder, self.store.clone())
+        let label = self.label(&self.schema(&name.schema_name())?.table(&name.table));
+        Table::new(label, self.place_of(name, "")?, self.store.clone())
     }
 
     pub fn rename_table(&self, entry: &Entry, to: &TableName) -> Result<()> {
-        self.table(entry)?;
-        let destination = self.new_table(to)?;
+        let suffix = match entry {
+            Entry { is_view: true, .. } => VIEW_SUFFIX,
+            Entry { is_external: true, .. } => EXTERNAL_SUFFIX,
+            _ => "",
+        };
+        let destination = self.place_of(to, suffix)?;
         let is_taken = self.find(to)?.is_some_and(|other| other.path != entry.path);
-        if is_taken || destination.folder().exists() {
+        if is_taken || destination.exists() {
             return Err(LakeError::Refused(format!("{to} already exists")));
         }
-        create_folder(destination.folder().parent().unwrap_or(destination.folder()))?;
-        rename(&entry.path, destination.folder())
+        create_folder(destination.parent().unwrap_or(&destination))?;
+        rename(&entry.path, &destination)
+    }
+
+    /// The folder, or with a suffix the file, of a new entry.
+    pub(super) fn place_of(&self, name: &TableName, suffix: &str) -> Result<PathBuf> {
+        check_name(&name.table)?;
+        let folder = self.schema_folder(&self.schema(&name.schema_name())?)?;
+        Ok(folder.join(format!("{}{suffix}", name.table)))
     }
 
     pub fn drop_entry(&self, entry: &Entry) -> Result<()> {
-        if entry.is_view {
+        if entry.is_view || entry.is_external {
             return Ok(
                 fs::remove_file(&entry.path).map_err(WorkspaceError::io("delete", &entry.path))?
             );
@@ -77,7 +91,7 @@ impl Catalog {
 }
 
 /// A name becomes a folder, so it must not be able to lead anywhere else.
-pub(super) fn check_name(name: &str) -> Result<()> {
+fn check_name(name: &str) -> Result<()> {
     let is_allowed = |c: char| c.is_alphanumeric() || "_- ".contains(c);
     let problem = if !name.chars().all(is_allowed) {
         "it may hold only letters, digits, _, - and spaces".to_owned()
@@ -105,7 +119,8 @@ fn rename(from: &Path, to: &Path) -> Result<()> {
 /// The folder first leaves the catalog in one step. Links are removed, never followed.
 fn remove_folder(folder: &Path, name: &str, even_with_content: bool) -> Result<()> {
     let mut content = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
-    if !even_with_content && content.any(|entry| !entry.is_ok_and(|it| it.file_type().is_dir())) {
+    let is_no_loss = |it: walkdir::DirEntry| it.file_type().is_dir() || it.file_name() == ABOUT;
+    if !even_with_content && content.any(|entry| !entry.is_ok_and(is_no_loss)) {
         return Err(LakeError::Refused(format!(
             "{name} is not empty. Add CASCADE to delete all that it holds."
         )));

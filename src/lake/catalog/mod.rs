@@ -1,6 +1,8 @@
 //! The folders are the catalog: nothing is registered, and nothing is cached.
 
+mod about;
 mod edit;
+mod external;
 mod resolve;
 mod view;
 
@@ -18,6 +20,7 @@ use crate::{
 const TABLES: &str = "Tables";
 const FILES: &str = "Files";
 const VIEW_SUFFIX: &str = ".view.toml";
+const EXTERNAL_SUFFIX: &str = ".table.toml";
 
 #[derive(Debug, Clone)]
 pub struct Catalog {
@@ -30,6 +33,8 @@ pub struct Catalog {
 pub struct Entry {
     pub name: TableName,
     pub is_view: bool,
+    /// A table that lies elsewhere. Its entry is a file that says where.
+    pub is_external: bool,
     path: PathBuf,
 }
 
@@ -116,7 +121,9 @@ impl Catalog {
         if entry.is_view {
             return Err(LakeError::Refused(format!("{} is a view, not a table", entry.name)));
         }
-        Table::new(self.label(&entry.name), entry.path.clone(), self.store.clone())
+        let folder =
+            if entry.is_external { self.external_folder(entry)? } else { entry.path.clone() };
+        Table::new(self.label(&entry.name), folder, self.store.clone())
     }
 
     pub fn table_at(&self, path: &str, lakehouse: &str) -> Result<Table> {
@@ -181,11 +188,12 @@ impl Catalog {
         }
         let entry = |path: PathBuf| {
             let file = file_name(&path)?;
-            let view = file.strip_suffix(VIEW_SUFFIX);
-            let (name, is_view) = (view.unwrap_or(file), view.is_some());
-            let name = (is_wanted(name) && (is_view || table::has_commits(&path)))
+            let [view, external] = [VIEW_SUFFIX, EXTERNAL_SUFFIX].map(|end| file.strip_suffix(end));
+            let (is_view, is_external) = (view.is_some(), external.is_some());
+            let name = view.or(external).unwrap_or(file);
+            let name = (is_wanted(name) && (is_view || is_external || table::has_commits(&path)))
                 .then(|| schema.table(name))?;
-            Some(Entry { name, is_view, path })
+            Some(Entry { name, is_view, is_external, path })
         };
         Ok(paths.into_iter().filter_map(entry).collect())
     }

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Catalog, Entry, VIEW_SUFFIX, edit::check_name};
+use super::{Catalog, Entry, VIEW_SUFFIX};
 use crate::{
     lake::{LakeError, Result, SchemaName, TableName},
     sql::same_name,
-    workspace::{read_versioned, save},
+    workspace::{read_versioned, save_versioned},
 };
 
 const VERSION: u32 = 1;
@@ -43,22 +43,20 @@ impl Catalog {
 
     /// Creates the view, or replaces the one of that name.
     pub fn save_view(&self, name: &TableName, view: View) -> Result<()> {
-        check_name(&name.table)?;
         let path = match self.find(name)? {
             Some(entry) if entry.is_view => entry.path,
             Some(entry) => {
                 return Err(LakeError::Refused(format!("{} is a table, not a view", entry.name)));
             }
-            None => {
-                let folder = self.schema_folder(&self.schema(&name.schema_name())?)?;
-                folder.join(format!("{}{VIEW_SUFFIX}", name.table))
-            }
+            None => self.place_of(name, VIEW_SUFFIX)?,
         };
         let View { query, context: SchemaName { lakehouse, schema }, columns, comment } = view;
         let lakehouse =
             Some(lakehouse).filter(|it| !same_name(it, self.workspace.default_lakehouse()));
-        let body = toml::to_string(&ViewFile { lakehouse, schema, columns, comment, query })
-            .map_err(|error| LakeError::Refused(error.to_string()))?;
-        Ok(save(&path, format!("version = {VERSION}\n{body}").as_bytes())?)
+        Ok(save_versioned(
+            &path,
+            VERSION,
+            &ViewFile { lakehouse, schema, columns, comment, query },
+        )?)
     }
 }

@@ -8,11 +8,11 @@ use super::{
     Definition, Draft, NewColumn,
     column::{COMMENT, MAPPING_ID, MAPPING_NAME},
     find_column,
-    properties::{CONSTRAINT_PREFIX, MAPPING_MODE, MAX_COLUMN_ID},
+    properties::{CONSTRAINT_PREFIX, KEY_PREFIX, MAPPING_MODE, MAX_COLUMN_ID, STATE_PREFIX},
 };
 use crate::{
     lake::{LakeError, Result},
-    sql::{Constraint, Position, fold, mentions_column, repeated_name, same_name},
+    sql::{Constraint, Key, Position, fold, mentions_column, repeated_name, same_name},
 };
 
 /// A path names a column, or a field within one. `element` steps into an array.
@@ -25,6 +25,7 @@ pub enum Alteration {
     CommentColumn { path: Vec<String>, comment: String },
     SetNullable { column: String, is_nullable: bool },
     AddConstraint(Constraint),
+    AddKey(Key),
     DropConstraint { name: String, if_exists: bool },
     SetProperties(Vec<(String, String)>),
     UnsetProperty { key: String, if_exists: bool },
@@ -71,6 +72,10 @@ impl Definition {
                 && check.generates.as_ref().is_none_or(|it| !same_name(it, column))
         }) {
             refuse(format!("\"{column}\" is used by {}", check.description))
+        } else if let Some(key) =
+            self.keys().iter().find(|key| key.columns.iter().any(|it| same_name(it, column)))
+        {
+            refuse(format!("\"{column}\" is used by the constraint {}", key.name))
         } else if self.cluster_columns().iter().any(|name| same_name(name, column)) {
             refuse(format!("The table is clustered by \"{column}\""))
         } else {
@@ -121,15 +126,19 @@ impl Draft {
                 self.change_field(&[column], |field| field.nullable = is_nullable)
             }
             Alteration::AddConstraint(constraint) => self.add_constraint(constraint),
+            Alteration::AddKey(key) => self.add_key(key, false),
             Alteration::DropConstraint { name, if_exists } => {
-                match self.remove_property(&format!("{CONSTRAINT_PREFIX}{name}")) || if_exists {
+                let remove = |prefix: &&str| self.remove_property(&format!("{prefix}{name}"));
+                match [CONSTRAINT_PREFIX, KEY_PREFIX].iter().any(remove) || if_exists {
                     true => Ok(()),
                     false => refuse(format!("The table has no constraint {name}")),
                 }
             }
             Alteration::SetProperties(properties) => self.set_properties(properties),
-            Alteration::UnsetProperty { key, .. } if same_name(&key, MAX_COLUMN_ID) => {
-                refuse(format!("{MAX_COLUMN_ID} can't be unset"))
+            Alteration::UnsetProperty { key, .. }
+                if same_name(&key, MAX_COLUMN_ID) || fold(&key).starts_with(STATE_PREFIX) =>
+            {
+                refuse(format!("{key} can't be unset"))
             }
             Alteration::UnsetProperty { key, if_exists } => {
                 match self.remove_property(&key) || if_exists {

@@ -137,6 +137,17 @@ impl NewColumn {
         }
     }
 
+    pub(super) fn like(field: &StructField) -> Result<Self> {
+        Ok(Self {
+            name: field.name.clone(),
+            data_type: arrow_type(&field.data_type, Form { is_physical: false, is_strict: true })?,
+            is_nullable: field.nullable,
+            comment: text(field, COMMENT),
+            generated: text(field, GENERATION),
+            max_length: max_length(field),
+        })
+    }
+
     pub(super) fn to_field(&self) -> Result<StructField> {
         let data_type: DeltaType = (&self.data_type).try_into_kernel()?;
         let declared_type = self.max_length.map(|length| format!("varchar({length})"));
@@ -154,6 +165,10 @@ fn text(field: &StructField, key: &str) -> Option<String> {
     field.metadata.get(key).map(MetadataValue::to_string)
 }
 
+fn max_length(field: &StructField) -> Option<u64> {
+    text(field, DECLARED_TYPE)?.split_once("char(")?.1.strip_suffix(')')?.parse().ok()
+}
+
 fn checks(field: &StructField) -> Vec<Check> {
     let (name, column) = (&field.name, quote(&field.name));
     let generated = text(field, GENERATION).map(|condition| Check {
@@ -169,7 +184,7 @@ fn checks(field: &StructField) -> Vec<Check> {
         ))
     });
     let length = text(field, DECLARED_TYPE).and_then(|declared| {
-        let length: u64 = declared.split_once("char(")?.1.strip_suffix(')')?.parse().ok()?;
+        let length = max_length(field)?;
         let condition = format!("{column} IS NULL OR length(rtrim({column})) <= {length}");
         Some((format!("the type {declared} of {name}"), condition))
     });

@@ -2,6 +2,7 @@
 
 mod alter;
 mod column;
+mod keys;
 mod properties;
 mod protocol;
 
@@ -12,12 +13,13 @@ use delta_kernel::{schema::StructField, table_properties::TableProperties};
 use deltalake::kernel::{Action, Metadata, Protocol, StructType};
 use serde_json::json;
 
+pub(super) use self::properties::STATE_PREFIX;
 pub use self::{
     alter::Alteration,
     column::{Column, NewColumn},
 };
 use super::{LakeError, Result};
-use crate::sql::{Constraint, did_you_mean, repeated_name, same_name};
+use crate::sql::{Constraint, Key, did_you_mean, repeated_name, same_name};
 
 #[derive(Debug)]
 pub struct Definition {
@@ -33,6 +35,7 @@ pub struct Definition {
 pub struct NewTable {
     pub columns: Vec<NewColumn>,
     pub constraints: Vec<Constraint>,
+    pub keys: Vec<Key>,
     pub partition_by: Vec<String>,
     pub cluster_by: Vec<String>,
     pub comment: Option<String>,
@@ -91,8 +94,27 @@ impl Definition {
         draft.set_properties(table.properties)?;
         draft.set_clustering(&table.cluster_by)?;
         table.constraints.into_iter().try_for_each(|it| draft.add_constraint(it))?;
+        table.keys.into_iter().try_for_each(|key| draft.add_key(key, true))?;
         draft.map_new_columns(true)?;
         draft.finish(replaced)
+    }
+
+    /// What would make an empty table like this one.
+    pub fn blueprint(&self) -> Result<NewTable> {
+        let fields = self.metadata.parse_schema()?;
+        Ok(NewTable {
+            columns: fields.fields().map(NewColumn::like).collect::<Result<_>>()?,
+            constraints: self.constraints(),
+            keys: self.keys(),
+            partition_by: self.metadata.partition_columns().to_vec(),
+            cluster_by: self.cluster_columns(),
+            comment: self.comment().map(str::to_owned),
+            properties: self
+                .properties()
+                .into_iter()
+                .filter(|it| properties::is_declared(&it.0))
+                .collect(),
+        })
     }
 
     pub fn columns(&self) -> &[Column] {
@@ -135,15 +157,20 @@ impl Definition {
 
     /// CHECK constraints, and what generated columns, invariants and VARCHAR lengths promise.
     pub fn checks(&self) -> Vec<Check> {
-        let constraints = self.properties().into_iter().filter_map(|(key, condition)| {
-            let name = key.strip_prefix(properties::CONSTRAINT_PREFIX)?;
-            Some(Check {
-                description: format!("the constraint {name}"),
-                condition,
-                generates: None,
-            })
+        let constraints = self.constraints().into_iter().map(|Constraint { name, condition }| {
+            Check { description: format!("the constraint {name}"), condition, generates: None }
         });
         constraints.chain(self.columns.iter().flat_map(|column| column.checks.clone())).collect()
+    }
+
+    pub fn constraints(&self) -> Vec<Constraint> {
+        let constraints = self.properties().into_iter().filter_map(|(key, condition)| {
+            Some(Constraint {
+                name: key.strip_prefix(properties::CONSTRAINT_PREFIX)?.to_owned(),
+                condition,
+            })
+        });
+        constraints.collect()
     }
 
     /// The actions that turn `old`, or no table, into this definition.
@@ -167,10 +194,6 @@ impl Definition {
         draft.finish(Some(later))
     }
 
-    pub(super) fn unwritable_feature(&self) -> Option<String> {
-        self.columns.iter().find_map(|column| column.unwritable_feature.map(str::to_owned))
-    }
-
     fn draft(&self) -> Result<Draft> {
         Ok(Draft {
             fields: self.metadata.parse_schema()?.fields().cloned().collect(),
@@ -178,6 +201,19 @@ impl Definition {
             comment: self.comment().map(str::to_owned),
             properties: self.properties(),
         })
+    }
+}
+
+impl NewTable {
+    /// With the layout, comment and properties that `other` declares in place of its own.
+    pub fn overridden_by(mut self, other: Self) -> Self {
+        if !other.partition_by.is_empty() || !other.cluster_by.is_empty() {
+            (self.partition_by, self.cluster_by) = (other.partition_by, other.cluster_by);
+        }
+        self.comment = other.comment.or(self.comment);
+        self.properties.retain(|(key, _)| !other.properties.iter().any(|it| same_name(&it.0, key)));
+        self.properties.extend(other.properties);
+        self
     }
 }
 
@@ -237,7 +273,7 @@ impl Draft {
         if let Some(name) = repeated_name(self.partition_by.iter()) {
             return refuse(format!("PARTITIONED BY names \"{name}\" twice"));
         }
-        if self.partition_by.len() == self.fields.len() {
+        if !self.fields.is_empty() && self.partition_by.len() == self.fields.len() {
             return refuse("A table needs a column that is not a partition column".to_owned());
         }
         Ok(())

@@ -14,6 +14,9 @@ use crate::{
 };
 
 pub(super) const CONSTRAINT_PREFIX: &str = "delta.constraints.";
+pub(super) const KEY_PREFIX: &str = "lakebook.constraints.";
+/// Each of these names files under `_lakebook/`.
+pub(in crate::lake) const STATE_PREFIX: &str = "lakebook.state.";
 pub(super) const MAPPING_MODE: &str = "delta.columnMapping.mode";
 pub(super) const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
 pub(super) const MIN_READER: &str = "delta.minReaderVersion";
@@ -57,6 +60,16 @@ impl Definition {
 
     pub fn property(&self, key: &str) -> Option<&str> {
         self.metadata.configuration().get(key).map(String::as_str)
+    }
+
+    /// This definition with other files as the state under `key`.
+    pub(in crate::lake) fn with_state(&self, key: &str, files: &[String]) -> Result<Self> {
+        let (mut draft, key) = (self.draft()?, format!("{STATE_PREFIX}{key}"));
+        match files {
+            [] => draft.properties.remove(&key),
+            _ => draft.properties.insert(key, files.join(",")),
+        };
+        draft.finish(Some(self))
     }
 
     pub fn is_append_only(&self) -> bool {
@@ -113,6 +126,9 @@ impl Definition {
 impl Draft {
     pub(super) fn set_properties(&mut self, properties: Vec<(String, String)>) -> Result<()> {
         for (key, value) in properties {
+            if fold(&key).starts_with(STATE_PREFIX) {
+                return Err(LakeError::Refused(format!("Only Lakebook itself sets {key}")));
+            }
             let (key, value) =
                 if fold(&key).starts_with("delta.") { checked(&key, value)? } else { (key, value) };
             self.properties.insert(key, value);
@@ -141,6 +157,13 @@ impl Draft {
 
 pub(super) fn maps_columns(properties: &TableProperties) -> bool {
     properties.column_mapping_mode.is_some_and(|mode| mode != ColumnMappingMode::None)
+}
+
+/// Whether a user would write this in TBLPROPERTIES, and not in another clause or not at all.
+pub(super) fn is_declared(key: &str) -> bool {
+    ![CONSTRAINT_PREFIX, KEY_PREFIX, STATE_PREFIX, CLUSTER_BY, MAX_COLUMN_ID]
+        .iter()
+        .any(|start| key.starts_with(start))
 }
 
 /// Column ids must never be used again, and a mapped table can't go back to plain names.

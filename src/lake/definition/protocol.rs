@@ -24,6 +24,15 @@ const FEATURES: [(&str, i32, i32); 8] = [
     ("deletionVectors", 3, 7),
     ("timestampNtz", 3, 7),
 ];
+/// Listed features that ask nothing of us that the kernel and the data files' reader don't do.
+const ALSO_HONOURED: [&str; 6] = [
+    "typeWidening",
+    "typeWidening-preview",
+    "v2Checkpoint",
+    "vacuumProtocolCheck",
+    "variantType",
+    "variantType-preview",
+];
 /// From these versions on, a protocol lists its features by name.
 const LISTING_READER: i32 = 3;
 const LISTING_WRITER: i32 = 7;
@@ -108,4 +117,25 @@ impl Definition {
     pub fn features(&self) -> BTreeSet<String> {
         features_of(&self.protocol).1
     }
+
+    /// The names of the features that keep us from reading the table, if there are any.
+    pub(in crate::lake) fn unreadable_features(&self) -> Option<String> {
+        not_honoured(features_of(&self.protocol).0)
+    }
+
+    pub(in crate::lake) fn unwritable_features(&self) -> Option<String> {
+        let in_columns = self.columns.iter().find_map(|column| column.unwritable_feature);
+        let is_too_new = self.protocol.min_writer_version() > LISTING_WRITER;
+        let version = || format!("writer version {}", self.protocol.min_writer_version());
+        (self.unreadable_features().or_else(|| not_honoured(self.features())))
+            .or(in_columns.map(str::to_owned))
+            .or_else(|| is_too_new.then(version))
+    }
+}
+
+fn not_honoured(mut features: BTreeSet<String>) -> Option<String> {
+    features.retain(|name| {
+        !FEATURES.iter().any(|it| it.0 == name) && !ALSO_HONOURED.contains(&name.as_str())
+    });
+    (!features.is_empty()).then(|| Vec::from_iter(features).join(", "))
 }

@@ -62,6 +62,7 @@ struct Original {
 pub struct WrittenFile {
     kind: FileKind,
     add: Add,
+    pub partition: Partition,
     pub rows: u64,
 }
 
@@ -173,7 +174,7 @@ impl FileWriter {
             size: self.parquet.bytes_written() as i64,
             stats: Some(statistics::to_json(&footer, &self.destination.definition)?),
             path: self.path,
-            partition_values: self.partition.0.into_iter().collect(),
+            partition_values: self.partition.0.iter().cloned().collect(),
             modification_time: chrono::Utc::now().timestamp_millis(),
             data_change: true,
             ..Add::default()
@@ -181,6 +182,7 @@ impl FileWriter {
         Ok(WrittenFile {
             kind: self.kind,
             add,
+            partition: self.partition,
             rows: footer.file_metadata().num_rows().unsigned_abs(),
         })
     }

@@ -16,7 +16,7 @@ use datafusion::{
 };
 use delta_kernel::table_properties::ParquetCompressionCodec as Codec;
 
-use crate::lake::{Definition, Monitor, Result, Table, TableFile};
+use crate::lake::{Definition, Monitor, Result, Store, Table, TableFile};
 
 /// What the session asks of new files. A table's own properties come first.
 #[derive(Debug, Clone, Copy, Default)]
@@ -89,6 +89,24 @@ impl Staging {
         })
     }
 
+    /// Where a new file of the table goes, or `None` in a dry run.
+    pub(in crate::lake) fn claim(
+        &self,
+        table: &Table,
+        path: &str,
+    ) -> Result<Option<(Store, Path)>> {
+        if self.is_dry_run {
+            return Ok(None);
+        }
+        if !table.exists() {
+            table.claim_folder()?;
+        }
+        let (store, path) = table.locate(path)?;
+        let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
+        written.push((table.clone(), path.clone()));
+        Ok(Some((store, path)))
+    }
+
     /// Removes the files of an attempt that surely didn't commit. VACUUM gets any that resist.
     pub async fn discard(&self) {
         let written =
@@ -142,18 +160,7 @@ impl Destination {
 
     /// `None` in a dry run.
     pub(super) async fn start_upload(&self, path: &str) -> Result<Option<WriteMultipart>> {
-        if self.staging.is_dry_run {
-            return Ok(None);
-        }
-        if !self.table.exists() {
-            self.table.claim_folder()?;
-        }
-        let (store, path) = self.table.locate(path)?;
-        self.staging
-            .written
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push((self.table.clone(), path.clone()));
+        let Some((store, path)) = self.staging.claim(&self.table, path)? else { return Ok(None) };
         Ok(Some(WriteMultipart::new_with_chunk_size(
             store.put_multipart(&path).await?,
             UPLOAD_PART_BYTES,

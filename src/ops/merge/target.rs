@@ -12,10 +12,10 @@ use datafusion::arrow::{
 use futures::{StreamExt, stream};
 
 use crate::{
-    lake::{Definition, RowGroup, RowGroupStatistics, Snapshot},
+    lake::{Definition, RowGroup, Snapshot},
     ops::{
         Context, Result,
-        scan::{Batches, open_files, read_group},
+        scan::{Batches, open_groups, read_group},
         skip::{Interest, keep_of_interest},
     },
 };
@@ -40,11 +40,7 @@ pub(super) async fn groups_of_interest(
     interests: &[Interest],
 ) -> Result<Arc<[RowGroup]>> {
     let files = keep_of_interest(base.files()?, &base.file_statistics()?, interests);
-    let files = open_files(base.table(), definition, files).await?;
-    let groups = files
-        .iter()
-        .flat_map(|file| keep_of_interest(file.row_groups(), &RowGroupStatistics(file), interests));
-    Ok(groups.collect())
+    Ok(open_groups(base.table(), definition, files, interests).await?.into())
 }
 
 /// The chosen columns and then the row's id.

@@ -1,28 +1,51 @@
 //! ALTER TABLE and COMMENT ON.
 
-use super::{Parsed, Reader, definition};
-use crate::sql::{Position, StatementKind, TableChange};
+use super::{Parsed, Reader, column, definition};
+use crate::sql::{Name, Position, StatementKind, TableChange};
 
 pub(super) fn alter(reader: &mut Reader) -> Parsed<StatementKind> {
-    reader.refuse_any(&["VIEW", "SCHEMA", "DATABASE", "CATALOG", "MATERIALIZED"])?;
-    reader.expect("TABLE")?;
+    reader.refuse_any(&["SCHEMA", "DATABASE", "CATALOG", "MATERIALIZED"])?;
+    let is_view = reader.eat("VIEW");
+    if !is_view {
+        reader.expect("TABLE")?;
+    }
     let name = reader.name()?;
     if reader.eat("RENAME TO") {
         return Ok(StatementKind::RenameTable { name, to: reader.name()? });
+    } else if is_view {
+        return Err(reader.error("ALTER VIEW can only rename. Use CREATE OR REPLACE VIEW."));
     }
-    Ok(StatementKind::AlterTable { table: name.into(), changes: changes(reader)? })
+    let changes = changes(reader, &name)?;
+    Ok(StatementKind::AlterTable { table: name.into(), changes })
 }
 
 pub(super) fn comment(reader: &mut Reader) -> Parsed<StatementKind> {
-    reader.refuse_any(&["ON COLUMN", "ON SCHEMA", "ON CATALOG"])?;
-    reader.expect("ON TABLE")?;
-    let table = reader.table()?;
-    reader.expect("IS")?;
-    let comment = (!reader.eat("NULL")).then(|| reader.string()).transpose()?;
-    Ok(StatementKind::AlterTable { table, changes: vec![TableChange::Comment(comment)] })
+    let text = |reader: &mut Reader| {
+        reader.expect("IS")?;
+        (!reader.eat("NULL")).then(|| reader.string()).transpose()
+    };
+    reader.expect("ON")?;
+    if let Some(level) = definition::level(reader) {
+        let name = reader.name()?;
+        return Ok(StatementKind::CommentOnNamespace { level, name, comment: text(reader)? });
+    }
+    let is_column = reader.eat("COLUMN");
+    if !is_column {
+        reader.expect("TABLE")?;
+    }
+    let mut table = reader.name()?;
+    let change = match table.parts.len() {
+        _ if !is_column => TableChange::Comment(text(reader)?),
+        1 => return Err(reader.expected("table.column")),
+        count => TableChange::CommentColumn {
+            column: Name { parts: table.parts.split_off(count - 1), span: table.span.clone() },
+            comment: text(reader)?.unwrap_or_default(),
+        },
+    };
+    Ok(StatementKind::AlterTable { table: table.into(), changes: vec![change] })
 }
 
-fn changes(reader: &mut Reader) -> Parsed<Vec<TableChange>> {
+fn changes(reader: &mut Reader, table: &Name) -> Parsed<Vec<TableChange>> {
     if reader.eat_any(&["ADD COLUMNS", "ADD COLUMN"]) {
         reader.refuse_any(&["IF NOT EXISTS"])?;
         return reader.list_in_optional_brackets(added_column);
@@ -41,8 +64,9 @@ fn changes(reader: &mut Reader) -> Parsed<Vec<TableChange>> {
             Ok(TableChange::UnsetProperty { key: definition::property_key(it)?, if_exists })
         });
     }
-    let change = if reader.eat("ADD CONSTRAINT") {
-        TableChange::AddConstraint(definition::constraint(reader)?)
+    let change = if reader.eat("ADD") {
+        column::constraint(reader, table.last())?
+            .ok_or_else(|| reader.expected("COLUMNS or CONSTRAINT"))?
     } else if reader.eat("DROP CONSTRAINT") {
         TableChange::DropConstraint { if_exists: reader.eat("IF EXISTS"), name: reader.word()? }
     } else if reader.eat("RENAME COLUMN") {
@@ -71,7 +95,7 @@ fn changes(reader: &mut Reader) -> Parsed<Vec<TableChange>> {
 fn added_column(reader: &mut Reader) -> Parsed<TableChange> {
     let mut path = reader.name()?;
     let name = path.parts.pop().unwrap_or_default();
-    let column = definition::column_after_name(reader, name, path.span)?;
+    let column = column::after_name(reader, name, path.span, None)?;
     Ok(TableChange::AddColumn {
         parent: path.parts,
         column,

@@ -2,30 +2,21 @@
 
 use sqlparser::tokenizer::Token;
 
-use super::{Parsed, Reader, SyntaxError};
+use super::{Parsed, Reader, SyntaxError, column, load};
 use crate::sql::{
-    ColumnDefinition, Constraint, CreateTable, CreateView, IfExists, Level, Name, StatementKind,
-    same_name,
+    ColumnDefinition, CreateTable, CreateView, IfExists, Level, Name, StatementKind, same_name,
 };
 
-const UNSUPPORTED_OBJECTS: [&str; 9] = [
-    "EXTERNAL",
-    "FLOW",
-    "FUNCTION",
-    "GLOBAL",
-    "LIVE",
-    "MATERIALIZED",
-    "OR REFRESH",
-    "STREAMING",
-    "VOLUME",
-];
+const UNSUPPORTED_OBJECTS: [&str; 8] =
+    ["FLOW", "FUNCTION", "GLOBAL", "LIVE", "MATERIALIZED", "OR REFRESH", "STREAMING", "VOLUME"];
 
 pub(super) fn create(reader: &mut Reader) -> Parsed<StatementKind> {
     if let Some(level) = level(reader) {
         let if_not_exists = reader.eat("IF NOT EXISTS");
         let name = reader.name()?;
-        reader.refuse_any(&["COMMENT", "LOCATION", "MANAGED LOCATION", "WITH"])?;
-        return Ok(StatementKind::CreateNamespace { level, name, if_not_exists });
+        let comment = reader.eat("COMMENT").then(|| reader.string()).transpose()?;
+        reader.refuse_any(&["LOCATION", "MANAGED LOCATION", "WITH"])?;
+        return Ok(StatementKind::CreateNamespace { level, name, if_not_exists, comment });
     }
     let replace = reader.eat("OR REPLACE");
     let is_temporary = reader.eat_any(&["TEMPORARY", "TEMP"]);
@@ -33,10 +24,20 @@ pub(super) fn create(reader: &mut Reader) -> Parsed<StatementKind> {
     if reader.eat("VIEW") {
         return view(reader, replace, is_temporary).map(StatementKind::CreateView);
     }
+    let is_external = reader.eat("EXTERNAL");
     if is_temporary || !reader.eat("TABLE") {
         return Err(reader.expected(if is_temporary { "VIEW" } else { OBJECTS }));
     }
-    table(reader, replace).map(StatementKind::CreateTable)
+    let create = table(reader, replace)?;
+    if is_external && create.location.is_none() {
+        return Err(reader.error("An external table needs a LOCATION"));
+    }
+    Ok(StatementKind::CreateTable(create))
+}
+
+pub(super) fn replace(reader: &mut Reader) -> Parsed<StatementKind> {
+    reader.expect("TABLE")?;
+    table(reader, true).map(StatementKind::CreateTable)
 }
 
 const OBJECTS: &str = "TABLE, VIEW, SCHEMA or LAKEHOUSE";
@@ -86,6 +87,9 @@ fn table(reader: &mut Reader, replace: bool) -> Parsed<CreateTable> {
         table: reader.table()?,
         columns: Vec::new(),
         constraints: Vec::new(),
+        keys: Vec::new(),
+        like: None,
+        location: None,
         partition_by: Vec::new(),
         cluster_by: Vec::new(),
         comment: None,
@@ -93,18 +97,17 @@ fn table(reader: &mut Reader, replace: bool) -> Parsed<CreateTable> {
         query: None,
     };
     if reader.peek_token(&Token::LParen) && !reader.peek_query() {
-        reader.bracketed(|reader| {
-            match reader.eat("CONSTRAINT") {
-                true => create.constraints.push(constraint(reader)?),
-                false => create.columns.push(column(reader)?),
-            }
-            Ok(())
-        })?;
+        reader.bracketed(|reader| column::element(reader, &mut create))?;
+    } else if reader.eat("LIKE") {
+        create.like = Some((reader.table()?, None));
+    } else if reader.eat_any(&["CLONE", "DEEP CLONE", "SHALLOW CLONE"]) {
+        let (query, source) = reader.whole_table()?;
+        (create.query, create.like) = (Some(query), Some(source));
     }
     loop {
         if reader.eat("USING") {
             if !reader.eat("DELTA") {
-                return Err(reader.error("Only Delta tables can be created: write USING DELTA"));
+                return Err(reader.error("Only Delta tables can be created: write USING DELTA. A view over read_files gives other files a name."));
             }
         } else if reader.eat("PARTITIONED BY") {
             let names = reader.bracketed(|reader| partition_column(reader, &mut create.columns))?;
@@ -113,90 +116,36 @@ fn table(reader: &mut Reader, replace: bool) -> Parsed<CreateTable> {
             create.cluster_by = cluster_columns(reader)?;
         } else if reader.eat("COMMENT") {
             create.comment = Some(reader.string()?);
+        } else if reader.eat("LOCATION") {
+            create.location = Some(reader.string()?);
+        } else if reader.eat("OPTIONS") {
+            for (key, value) in reader.bracketed(property)? {
+                match same_name(&key, "path") {
+                    true => create.location = Some(value),
+                    false => create.properties.push((key, value)),
+                }
+            }
         } else if reader.eat("TBLPROPERTIES") {
             create.properties.extend(reader.bracketed(property)?);
         } else {
             break;
         }
     }
-    reader.refuse_any(&[
-        "CLUSTERED BY",
-        "DEEP CLONE",
-        "LIKE",
-        "LOCATION",
-        "OPTIONS",
-        "SHALLOW CLONE",
-        "STORED AS",
-    ])?;
-    if reader.eat("AS") || reader.peek_query() {
+    reader.refuse_any(&["CLUSTERED BY", "ROW FORMAT", "STORED AS", "WITH ROW FILTER"])?;
+    if create.like.is_none() && (reader.eat("AS") || reader.peek_query()) {
         if !create.columns.is_empty() {
             return Err(
                 reader.error("A table takes its columns from a list or from a query, not both")
             );
         }
         create.query = Some(reader.query()?);
-    } else if create.columns.is_empty() {
-        return Err(reader.expected("a list of columns or AS SELECT"));
     }
     Ok(create)
-}
-
-pub(super) fn column(reader: &mut Reader) -> Parsed<ColumnDefinition> {
-    reader.refuse_any(&["PRIMARY KEY", "FOREIGN KEY"])?;
-    let (name, span) = reader.spanned(Reader::word)?;
-    column_after_name(reader, name, span)
-}
-
-/// After the word CONSTRAINT.
-pub(super) fn constraint(reader: &mut Reader) -> Parsed<Constraint> {
-    let name = reader.word()?;
-    reader.refuse_any(&["PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "EXPECT"])?;
-    reader.expect("CHECK")?;
-    Ok(Constraint { name, condition: stored_expression(reader)? })
-}
-
-fn stored_expression(reader: &mut Reader) -> Parsed<String> {
-    reader.expect_token(&Token::LParen)?;
-    let text = reader.text_of(Reader::expression)?;
-    reader.expect_token(&Token::RParen)?;
-    Ok(text)
 }
 
 pub(super) fn cluster_columns(reader: &mut Reader) -> Parsed<Vec<Name>> {
     reader.refuse_any(&["AUTO"])?;
     if reader.eat("NONE") { Ok(Vec::new()) } else { reader.names() }
-}
-
-pub(super) fn column_after_name(
-    reader: &mut Reader,
-    name: String,
-    span: std::ops::Range<usize>,
-) -> Parsed<ColumnDefinition> {
-    let data_type = reader.data_type()?;
-    let mut column = ColumnDefinition {
-        name,
-        data_type,
-        is_nullable: true,
-        comment: None,
-        generated: None,
-        span,
-    };
-    loop {
-        if reader.eat("NOT NULL") {
-            column.is_nullable = false;
-        } else if reader.eat("COMMENT") {
-            column.comment = Some(reader.string()?);
-        } else if reader.peek("GENERATED ALWAYS AS IDENTITY") || reader.peek("GENERATED BY DEFAULT")
-        {
-            let message = "Identity columns are not supported: Lakebook can't write tables that use identityColumns";
-            return Err(reader.error(message));
-        } else if reader.eat("GENERATED ALWAYS AS") {
-            column.generated = Some(stored_expression(reader)?);
-        } else if !reader.eat("NULL") {
-            reader.refuse_any(&["DEFAULT", "MASK", "PRIMARY KEY", "REFERENCES"])?;
-            return Ok(column);
-        }
-    }
 }
 
 /// A partition column given with a type is also added to the table, as in Hive.
@@ -206,7 +155,7 @@ fn partition_column(reader: &mut Reader, columns: &mut Vec<ColumnDefinition>) ->
         if columns.iter().any(|column| same_name(&column.name, &name)) {
             return Err(SyntaxError::new(format!("\"{name}\" already has a type"), span));
         }
-        columns.push(column_after_name(reader, name.clone(), span.clone())?);
+        columns.push(column::after_name(reader, name.clone(), span.clone(), None)?);
     }
     Ok(Name { parts: vec![name], span })
 }
@@ -229,6 +178,18 @@ fn view(reader: &mut Reader, replace: bool, is_temporary: bool) -> Parsed<Create
     let name = reader.name()?;
     if is_temporary && name.bare().is_none() {
         return Err(SyntaxError::new("A temporary view's name has no schema", name.span));
+    }
+    if is_temporary && let Some(query) = load::data_source(reader)? {
+        let (columns, comment, query_span) = Default::default();
+        return Ok(CreateView {
+            name,
+            if_exists,
+            is_temporary,
+            columns,
+            comment,
+            query,
+            query_span,
+        });
     }
     let columns = if reader.peek_token(&Token::LParen) {
         reader.bracketed(Reader::word)?

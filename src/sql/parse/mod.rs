@@ -1,8 +1,10 @@
 //! The statement grammar, one file for each family.
 
 mod alter;
+mod column;
 mod definition;
 mod limits;
+mod load;
 mod reader;
 mod rows;
 mod utility;
@@ -49,7 +51,7 @@ pub fn parse(text: &str) -> Parsed<Vec<Statement>> {
 
 /// Parses a schema written as `id INT, name STRING`.
 pub fn parse_columns(text: &str) -> Parsed<Vec<ColumnDefinition>> {
-    parse_fragment(text, |reader| reader.list(definition::column))
+    parse_fragment(text, |reader| reader.list(column::column))
 }
 
 /// Parses an expression that a table stores, such as a CHECK constraint.
@@ -95,7 +97,7 @@ fn blank_cell_magic(text: &str) -> std::borrow::Cow<'_, str> {
 
 type Rule = fn(&mut Reader) -> Parsed<StatementKind>;
 
-const RULES: [(&str, Rule); 17] = [
+const RULES: &[(&str, Rule)] = &[
     ("ALTER", alter::alter),
     ("COMMENT", alter::comment),
     ("TRUNCATE", rows::truncate),
@@ -103,7 +105,10 @@ const RULES: [(&str, Rule); 17] = [
     ("RESTORE", utility::restore),
     ("CREATE", definition::create),
     ("DROP", definition::drop),
-    ("INSERT", rows::insert),
+    ("INSERT", load::insert),
+    ("COPY", load::copy_into),
+    ("REPLACE", definition::replace),
+    ("EXPLAIN", utility::explain),
     ("MERGE", rows::merge),
     ("UPDATE", rows::update),
     ("DELETE", rows::delete),
@@ -118,9 +123,9 @@ const RULES: [(&str, Rule); 17] = [
 const QUERY_STARTS: [&str; 3] = ["SELECT", "WITH", "VALUES"];
 
 /// Spark and Delta statements that we lack, which are no typos.
-const UNSUPPORTED: [&str; 16] = [
-    "ANALYZE", "APPLY", "CACHE", "CALL", "CONVERT", "COPY", "DECLARE", "EXPLAIN", "GRANT", "MSCK",
-    "REFRESH", "REORG", "REPLACE", "RESET", "REVOKE", "UNCACHE",
+const UNSUPPORTED: &[&str] = &[
+    "APPLY", "CALL", "CONVERT", "DECLARE", "FSCK", "GRANT", "MSCK", "REFRESH", "REORG", "RESET",
+    "REVOKE",
 ];
 
 fn statement(reader: &mut Reader) -> Parsed<StatementKind> {
@@ -132,7 +137,10 @@ fn statement(reader: &mut Reader) -> Parsed<StatementKind> {
         reader.skip();
         return rule(reader);
     }
-    reader.refuse_any(&UNSUPPORTED)?;
+    if let Some(advice) = utility::cluster_advice(reader)? {
+        return Ok(advice);
+    }
+    reader.refuse_any(UNSUPPORTED)?;
     let found = reader.next_text();
     let near = did_you_mean(&found, RULES.iter().map(|(word, _)| *word).chain(QUERY_STARTS));
     Err(reader.error(format!("No statement starts with \"{found}\".{near}")))

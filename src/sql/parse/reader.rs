@@ -9,7 +9,9 @@ use sqlparser::{
 };
 
 use super::{Parsed, SyntaxError, limits};
-use crate::sql::{Name, Relation, Source, SparkDialect, TableRef, relation::Lifted};
+use crate::sql::{
+    Name, PinnedTable, Relation, RelationSource, Source, SparkDialect, TableRef, relation::Lifted,
+};
 
 pub(super) struct Reader {
     parser: Parser<'static>,
@@ -86,6 +88,20 @@ impl Reader {
         matches!(tokens.into_iter().find(|token| **token != Token::LParen),
             Some(Token::Word(word)) if word.quote_style.is_none()
                 && super::QUERY_STARTS.iter().any(|start| word.value.eq_ignore_ascii_case(start)))
+    }
+
+    /// Whether a word is next, or is once a list in brackets has been passed.
+    pub(super) fn peek_after_brackets(&self, word: &str) -> bool {
+        let mut depth = 0_usize;
+        let tokens = (0..).map(|ahead| &self.parser.token_at(self.parser.index() + ahead).token);
+        let mut tokens = tokens.take_while(|token| **token != Token::EOF);
+        let after = tokens.find(|token| {
+            depth += usize::from(**token == Token::LParen);
+            let is_outside = depth == 0;
+            depth = depth.saturating_sub(usize::from(**token == Token::RParen));
+            is_outside
+        });
+        after.is_some_and(|token| token.to_string().eq_ignore_ascii_case(word))
     }
 
     pub(super) fn eat_token(&mut self, token: &Token) -> bool {
@@ -201,6 +217,36 @@ impl Reader {
 
     pub(super) fn query(&mut self) -> Parsed<Box<Query>> {
         self.lifted(Parser::parse_query)
+    }
+
+    /// Reads a table's name or a path in quotes, and any `AS OF`, as a query for all its rows.
+    pub(super) fn whole_table(&mut self) -> Parsed<(Box<Query>, PinnedTable)> {
+        let (table, span) = self.spanned(|reader| match reader.string() {
+            Ok(path) => Ok(TableRef::Named(Name { parts: vec![path], span: 0..0 })),
+            Err(_) => reader.table(),
+        })?;
+        let as_of = super::utility::as_of(self)?;
+        let source = RelationSource::Table { table: table.clone(), as_of: as_of.clone() };
+        Ok((self.all_of(source, span)?, (table, as_of)))
+    }
+
+    /// `SELECT *` over a relation that the statement names in some other way.
+    pub(super) fn all_of(
+        &mut self,
+        source: RelationSource,
+        span: Range<usize>,
+    ) -> Parsed<Box<Query>> {
+        let parsed = Parser::new(&SparkDialect).try_with_sql("SELECT * FROM source");
+        let mut query =
+            parsed.and_then(|mut it| it.parse_query()).map_err(|it| self.explain(it))?;
+        self.lifted.lift(&mut query, &self.source)?;
+        self.lifted.relations.pop();
+        self.lifted.relations.push(Relation { source, span });
+        Ok(query)
+    }
+
+    pub(super) fn relations_mut(&mut self) -> &mut [Relation] {
+        &mut self.lifted.relations
     }
 
     /// Reads a WITH clause, if one stands here and one of these statements follows it.

@@ -1,30 +1,9 @@
-//! INSERT, MERGE, UPDATE and DELETE.
+//! MERGE, UPDATE and DELETE.
 
 use sqlparser::{ast::Expr, tokenizer::Token};
 
 use super::{Parsed, Reader, SyntaxError};
-use crate::sql::{
-    Action, Assignments, ChangeRows, Clause, Insert, InsertColumns, StatementKind, TableRef, Using,
-    When,
-};
-
-pub(super) fn insert(reader: &mut Reader) -> Parsed<StatementKind> {
-    let overwrite = reader.eat("OVERWRITE");
-    if !overwrite {
-        reader.expect("INTO")?;
-    }
-    reader.eat_before_name("TABLE");
-    let table = reader.table()?;
-    reader.refuse_any(&["PARTITION", "REPLACE WHERE"])?;
-    let columns = if reader.eat("BY NAME") {
-        InsertColumns::ByName
-    } else if reader.peek_token(&Token::LParen) && !reader.peek_query() {
-        InsertColumns::Listed(reader.bracketed(Reader::name)?)
-    } else {
-        InsertColumns::ByPosition
-    };
-    Ok(StatementKind::Insert(Insert { table, overwrite, columns, query: reader.query()? }))
-}
+use crate::sql::{Action, Assignments, ChangeRows, Clause, StatementKind, TableRef, Using, When};
 
 pub(super) fn merge(reader: &mut Reader) -> Parsed<StatementKind> {
     let evolves_schema = reader.eat("WITH SCHEMA EVOLUTION");

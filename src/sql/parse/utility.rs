@@ -1,9 +1,9 @@
-//! OPTIMIZE, VACUUM, RESTORE, USE, SET, SHOW and DESCRIBE.
+//! OPTIMIZE, VACUUM, RESTORE, USE, SET, SHOW, DESCRIBE and EXPLAIN.
 
 use sqlparser::tokenizer::Token;
 
 use super::{Parsed, Reader, definition};
-use crate::sql::{AsOf, Aspect, Name, Optimize, Show, StatementKind};
+use crate::sql::{AsOf, Aspect, ExplainDepth, Name, Optimize, Show, StatementKind};
 
 pub(super) fn optimize(reader: &mut Reader) -> Parsed<StatementKind> {
     Ok(StatementKind::Optimize(Optimize {
@@ -34,14 +34,18 @@ pub(super) fn restore(reader: &mut Reader) -> Parsed<StatementKind> {
     reader.eat_before_name("TABLE");
     let table = reader.table()?;
     reader.eat("TO");
-    let to = if reader.eat("VERSION AS OF") {
-        AsOf::Version(Box::new(reader.expression()?))
-    } else if reader.eat("TIMESTAMP AS OF") {
-        AsOf::Timestamp(Box::new(reader.expression()?))
-    } else {
-        return Err(reader.expected("VERSION AS OF or TIMESTAMP AS OF"));
-    };
+    let to = as_of(reader)?.ok_or_else(|| reader.expected("VERSION AS OF or TIMESTAMP AS OF"))?;
     Ok(StatementKind::Restore { table, to })
+}
+
+pub(super) fn as_of(reader: &mut Reader) -> Parsed<Option<AsOf>> {
+    Ok(if reader.eat("VERSION AS OF") {
+        Some(AsOf::Version(Box::new(reader.expression()?)))
+    } else if reader.eat("TIMESTAMP AS OF") {
+        Some(AsOf::Timestamp(Box::new(reader.expression()?)))
+    } else {
+        None
+    })
 }
 
 pub(super) fn use_namespace(reader: &mut Reader) -> Parsed<StatementKind> {
@@ -72,7 +76,14 @@ pub(super) fn show(reader: &mut Reader) -> Parsed<StatementKind> {
         let key = if has_key { reader.bracketed(definition::property_key)?.pop() } else { None };
         return Ok(StatementKind::Describe { table, aspect: Aspect::Properties { key } });
     }
-    reader.refuse_any(&["CREATE TABLE", "FUNCTIONS", "PARTITIONS"])?;
+    for (words, aspect) in
+        [("CREATE TABLE", Aspect::CreateStatement), ("PARTITIONS", Aspect::Partitions)]
+    {
+        if reader.eat(words) {
+            return Ok(StatementKind::Describe { table: reader.table()?, aspect });
+        }
+    }
+    reader.refuse_any(&["FUNCTIONS"])?;
     let views_only = reader.eat("VIEWS");
     let show = if views_only || reader.eat("TABLES") {
         Show::Tables { views_only, within: within(reader)?, like: like(reader)? }
@@ -105,7 +116,14 @@ pub(super) fn describe(reader: &mut Reader) -> Parsed<StatementKind> {
     if reader.eat_before_name("DETAIL") {
         return Ok(StatementKind::Describe { table: reader.table()?, aspect: Aspect::Detail });
     }
-    for aspect in ["DATABASE", "FUNCTION", "QUERY", "SCHEMA"] {
+    if let Some(level) = definition::level(reader) {
+        reader.eat_before_name("EXTENDED");
+        return Ok(StatementKind::DescribeNamespace { level, name: reader.name()? });
+    }
+    if reader.eat_before_name("QUERY") || reader.peek_query() {
+        return Ok(StatementKind::DescribeQuery(reader.query()?));
+    }
+    for aspect in ["FUNCTION"] {
         if reader.eat_before_name(aspect) {
             return Err(reader.error(format!("DESCRIBE {aspect} is not supported")));
         }
@@ -113,4 +131,42 @@ pub(super) fn describe(reader: &mut Reader) -> Parsed<StatementKind> {
     reader.eat_before_name("TABLE");
     let extended = reader.eat_before_name("EXTENDED") || reader.eat_before_name("FORMATTED");
     Ok(StatementKind::Describe { table: reader.table()?, aspect: Aspect::Columns { extended } })
+}
+
+pub(super) fn explain(reader: &mut Reader) -> Parsed<StatementKind> {
+    reader.refuse_any(&["CODEGEN", "COST", "EXPLAIN"])?;
+    let depth = if reader.eat("EXTENDED") {
+        ExplainDepth::Extended
+    } else if reader.eat("ANALYZE") {
+        ExplainDepth::Analyze
+    } else {
+        reader.eat("FORMATTED");
+        ExplainDepth::Physical
+    };
+    reader.refuse_any(&["EXPLAIN"])?;
+    Ok(StatementKind::Explain { statement: Box::new(super::statement(reader)?), depth })
+}
+
+/// `None` if the statement is of another kind.
+pub(super) fn cluster_advice(reader: &mut Reader) -> Parsed<Option<StatementKind>> {
+    const STARTS: [&str; 6] = [
+        "ANALYZE TABLE",
+        "CACHE LAZY TABLE",
+        "CACHE TABLE",
+        "CLEAR CACHE",
+        "REFRESH TABLE",
+        "UNCACHE TABLE",
+    ];
+    let Some(words) = STARTS.into_iter().find(|words| reader.eat(words)) else { return Ok(None) };
+    let may_be_absent = reader.eat("IF EXISTS");
+    let table = words.ends_with("TABLE").then(|| reader.table()).transpose()?;
+    if words == "ANALYZE TABLE" {
+        if !reader.eat("COMPUTE DELTA STATISTICS") {
+            reader.expect("COMPUTE STATISTICS")?;
+        }
+        if !reader.eat_any(&["NOSCAN", "FOR ALL COLUMNS"]) && reader.eat("FOR COLUMNS") {
+            reader.names()?;
+        }
+    }
+    Ok(Some(StatementKind::ClusterAdvice { words, table: table.filter(|_| !may_be_absent) }))
 }

@@ -1,0 +1,112 @@
+//! SHOW CREATE TABLE: the statement that would make a table or view again.
+
+use datafusion::arrow::datatypes::DataType;
+
+use crate::{
+    engine::{Result, attempt::Attempt, spark::type_name},
+    lake::{NewColumn, NewTable, View},
+    sql::{Key, TableRef, quote, string_literal},
+};
+
+pub(super) async fn create_statement(
+    attempt: &mut Attempt<'_>,
+    table: &TableRef,
+) -> Result<String> {
+    let (mut name, mut location) = (table.to_string(), None);
+    if let TableRef::Named(typed) = table
+        && attempt.session.temporary_view(typed.bare()).is_none()
+    {
+        let entry = attempt.entry(typed, attempt.scope())?;
+        (name, location) = (entry.name.to_sql(), attempt.catalog.location(&entry)?);
+        if entry.is_view {
+            return Ok(view_statement(&name, &attempt.catalog.view(&entry)?));
+        }
+    }
+    let snapshot = attempt.snapshot_as_of(table, None, attempt.scope()).await?;
+    Ok(table_statement(&name, &snapshot.definition().blueprint()?, location))
+}
+
+fn view_statement(name: &str, view: &View) -> String {
+    let columns = (!view.columns.is_empty()).then(|| format!(" ({})", names(&view.columns)));
+    let comment = view.comment.as_ref().map(|it| format!("\nCOMMENT {}", string_literal(it)));
+    let (columns, comment) = (columns.unwrap_or_default(), comment.unwrap_or_default());
+    format!("CREATE VIEW {name}{columns}{comment}\nAS {}", view.query)
+}
+
+fn table_statement(name: &str, table: &NewTable, location: Option<String>) -> String {
+    let checks = table.constraints.iter();
+    let checks =
+        checks.map(|it| format!("CONSTRAINT {} CHECK ({})", quote(&it.name), it.condition));
+    let elements = table.columns.iter().map(column).chain(checks).chain(table.keys.iter().map(key));
+    let properties = table.properties.iter();
+    let properties = properties
+        .map(|(key, value)| format!("{} = {}", string_literal(key), string_literal(value)));
+    let listed = |words, columns: &[String]| {
+        (!columns.is_empty()).then(|| format!("{words} ({})", names(columns)))
+    };
+    let clauses = [
+        Some(format!("CREATE TABLE {name}{}", block(elements).unwrap_or_default())),
+        Some("USING delta".to_owned()),
+        listed("PARTITIONED BY", &table.partition_by),
+        listed("CLUSTER BY", &table.cluster_by),
+        table.comment.as_ref().map(|it| format!("COMMENT {}", string_literal(it))),
+        location.map(|it| format!("LOCATION {}", string_literal(&it))),
+        block(properties).map(|it| format!("TBLPROPERTIES{it}")),
+    ];
+    clauses.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+/// Items in brackets, one to a line.
+fn block(items: impl Iterator<Item = String>) -> Option<String> {
+    let items: Vec<_> = items.collect();
+    (!items.is_empty()).then(|| format!(" (\n  {})", items.join(",\n  ")))
+}
+
+fn column(column: &NewColumn) -> String {
+    let parts = [
+        Some(quote(&column.name)),
+        Some(
+            column
+                .max_length
+                .map_or_else(|| declared_type(&column.data_type), |it| format!("VARCHAR({it})")),
+        ),
+        (!column.is_nullable).then(|| "NOT NULL".to_owned()),
+        column.generated.as_ref().map(|it| format!("GENERATED ALWAYS AS ({it})")),
+        column.comment.as_ref().map(|it| format!("COMMENT {}", string_literal(it))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn declared_type(data_type: &DataType) -> String {
+    match data_type {
+        DataType::List(element) => format!("ARRAY<{}>", declared_type(element.data_type())),
+        DataType::Struct(fields) => {
+            let fields = fields
+                .iter()
+                .map(|it| format!("{}: {}", quote(it.name()), declared_type(it.data_type())));
+            format!("STRUCT<{}>", fields.collect::<Vec<_>>().join(", "))
+        }
+        DataType::Map(entries, _) if let DataType::Struct(parts) = entries.data_type() => {
+            let parts = parts.iter().map(|it| declared_type(it.data_type()));
+            format!("MAP<{}>", parts.collect::<Vec<_>>().join(", "))
+        }
+        other => type_name(other).to_uppercase(),
+    }
+}
+
+fn key(key: &Key) -> String {
+    let (name, columns) = (quote(&key.name), names(&key.columns));
+    let Some(target) = &key.references else {
+        return format!("CONSTRAINT {name} PRIMARY KEY ({columns})");
+    };
+    let table = target.table.iter().map(|part| quote(part)).collect::<Vec<_>>().join(".");
+    let of_table = (!target.columns.is_empty()).then(|| format!(" ({})", names(&target.columns)));
+    format!(
+        "CONSTRAINT {name} FOREIGN KEY ({columns}) REFERENCES {table}{}",
+        of_table.unwrap_or_default()
+    )
+}
+
+fn names(names: &[String]) -> String {
+    names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,61 @@
+//! An external table: a small TOML file, beside the tables, that says where it lies.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Catalog, EXTERNAL_SUFFIX, Entry};
+use crate::{
+    lake::{Result, Table, TableName},
+    sql::same_name,
+    workspace::{read_versioned, save_versioned},
+};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ExternalFile {
+    /// As it was typed, so that it follows the workspace and its mounts.
+    location: String,
+    /// Where a relative location starts. Absent for the default lakehouse, whose name can change.
+    lakehouse: Option<String>,
+}
+
+impl Catalog {
+    /// The table at a location, under the name that it is about to get.
+    pub fn table_to_register(
+        &self,
+        name: &TableName,
+        location: &str,
+        lakehouse: &str,
+    ) -> Result<Table> {
+        self.place_of(name, EXTERNAL_SUFFIX)?;
+        Table::new(self.label(name), self.local_path(location, lakehouse)?, self.store.clone())
+    }
+
+    /// A location under `Tables/` may have given the table that name already.
+    pub fn register(&self, name: &TableName, location: &str, lakehouse: &str) -> Result<()> {
+        if self.find(name)?.is_some() {
+            return Ok(());
+        }
+        let is_default = same_name(lakehouse, self.workspace.default_lakehouse());
+        let lakehouse = (!is_default).then(|| lakehouse.to_owned());
+        let file = ExternalFile { location: location.to_owned(), lakehouse };
+        Ok(save_versioned(&self.place_of(name, EXTERNAL_SUFFIX)?, VERSION, &file)?)
+    }
+
+    /// As it was typed, or `None` for an entry that is no external table.
+    pub fn location(&self, entry: &Entry) -> Result<Option<String>> {
+        let file = entry.is_external.then(|| read_versioned::<ExternalFile>(&entry.path, VERSION));
+        Ok(file.transpose()?.map(|file| file.location))
+    }
+
+    pub(super) fn external_folder(&self, entry: &Entry) -> Result<PathBuf> {
+        let ExternalFile { location, lakehouse } = read_versioned(&entry.path, VERSION)?;
+        self.local_path(
+            &location,
+            lakehouse.as_deref().unwrap_or(self.workspace.default_lakehouse()),
+        )
+    }
+}

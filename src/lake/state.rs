@@ -1,0 +1,78 @@
+//! What a table remembers beside its rows, such as the files that it has loaded.
+//!
+//! State lies in immutable files under `_lakebook/`. A property names them, and is set in the same
+//! commit as the rows, so state is atomic, outlives the log's clean-up and follows RESTORE.
+
+use std::{collections::HashMap, sync::Arc};
+
+use datafusion::object_store::ObjectStoreExt;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+
+use super::{Definition, LakeError, Result, Staging, Table, definition::STATE_PREFIX};
+use crate::workspace::WorkspaceError;
+
+pub const STATE_FOLDER: &str = "_lakebook";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct StateFile<T> {
+    version: u32,
+    state: T,
+}
+
+/// The paths, from the table's folder, of all the state that these properties name.
+pub fn named_state_files(properties: &HashMap<String, String>) -> impl Iterator<Item = String> {
+    let lists = properties.iter().filter(|(key, _)| key.starts_with(STATE_PREFIX));
+    lists.flat_map(|(_, names)| names.split(',')).map(path_of)
+}
+
+impl Definition {
+    pub fn state_files(&self, key: &str) -> Vec<String> {
+        let names = self.property(&format!("{STATE_PREFIX}{key}"));
+        names.into_iter().flat_map(|names| names.split(',')).map(str::to_owned).collect()
+    }
+
+    /// The same definition where nothing changes, so that no version is written for it.
+    pub fn remembering(self: &Arc<Self>, key: &str, files: &[String]) -> Result<Arc<Self>> {
+        let is_same = self.state_files(key) == files;
+        Ok(if is_same { self.clone() } else { Arc::new(self.with_state(key, files)?) })
+    }
+}
+
+impl Table {
+    pub async fn read_state<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let file = path_of(name);
+        let damaged = |cause: &dyn std::fmt::Display| LakeError::DamagedFile {
+            table: self.to_string(),
+            file: file.clone(),
+            cause: cause.to_string(),
+        };
+        let (store, path) = self.locate(&file)?;
+        let bytes = async { store.get(&path).await?.bytes().await };
+        let bytes = bytes.await.map_err(|error| damaged(&error))?;
+        let StateFile::<&RawValue> { version: found, state } =
+            serde_json::from_slice(&bytes).map_err(|error| damaged(&error))?;
+        if found > VERSION {
+            let path = self.folder().join(&file);
+            return Err(WorkspaceError::TooNew { path, found, known: VERSION }.into());
+        }
+        serde_json::from_str(state.get()).map_err(|error| damaged(&error))
+    }
+}
+
+impl Staging {
+    /// Gives the new file's name. The file goes again unless the attempt commits.
+    pub async fn write_state(&self, table: &Table, state: &impl Serialize) -> Result<String> {
+        let name = format!("{}.json", uuid::Uuid::new_v4());
+        if let Some((store, path)) = self.claim(table, &path_of(&name))? {
+            let bytes = serde_json::to_vec(&StateFile { version: VERSION, state })?;
+            store.put(&path, bytes.into()).await?;
+        }
+        Ok(name)
+    }
+}
+
+fn path_of(name: &str) -> String {
+    format!("{STATE_FOLDER}/{name}")
+}
