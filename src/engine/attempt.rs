@@ -253,7 +253,8 @@ impl<'a> Attempt<'a> {
                 current: &view.context,
                 sees_temporary_views: true,
             };
-            let plan = self.view_query(name.last(), &create.query, &create.columns, scope).await;
+            let plan = self.view_query(name.last(), &create.query, &create.columns, scope);
+            let plan = view.mode.during(plan).await;
             return plan.map(Some).map_err(|error| error.within(format!("the view {name}")));
         }
         let entry = self.entry(name, scope)?;

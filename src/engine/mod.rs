@@ -106,7 +106,7 @@ impl Engine {
         let mut conflicts = 0;
         loop {
             let attempt = Attempt::new(self, session, statement, monitor, spares_memory);
-            let outcome = Box::pin(statements::run(attempt)).await;
+            let outcome = session.settings.mode.during(Box::pin(statements::run(attempt))).await;
             monitor.end();
             match outcome {
                 Err(error) if error.is_out_of_memory() && !spares_memory => spares_memory = true,

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{EngineError, Result, error::At, settings::Settings};
+use super::{EngineError, Result, error::At, settings::Settings, spark::Mode};
 use crate::{
     lake::{DEFAULT_SCHEMA, Namespaces, SchemaName},
     sql::{IfExists, Level, Name, Statement, StatementKind, fold},
@@ -25,6 +25,8 @@ pub struct TemporaryView {
     /// The CREATE TEMPORARY VIEW.
     pub statement: Arc<Statement>,
     pub context: SchemaName,
+    /// As it was when the view was made.
+    pub(super) mode: Mode,
 }
 
 impl Session {
@@ -59,12 +61,14 @@ impl Session {
             StatementKind::Set { key, value } => {
                 drop(self.settings.set(key, value).at(&statement.span)?)
             }
+            StatementKind::Reset { key } => self.settings.reset(key.as_deref())?,
             StatementKind::CreateView(create) if create.is_temporary => {
                 let name = fold(create.name.last());
                 if create.if_exists != IfExists::Skip || !self.temporary_views.contains_key(&name) {
                     let view = TemporaryView {
                         statement: Arc::new(statement.clone()),
                         context: self.current.clone(),
+                        mode: self.settings.mode,
                     };
                     self.temporary_views.insert(name, view);
                 }

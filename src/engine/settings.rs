@@ -1,10 +1,10 @@
 //! `SET`: the settings that we honour, and those that only tune a cluster.
 
-use super::{EngineError, Result};
+use super::{EngineError, Result, spark::Mode};
 use crate::{
     lake::Layout,
     ops::Shortcuts,
-    sql::{fold, parse_size},
+    sql::{UnknownZone, fold, parse_size, same_name},
 };
 
 #[derive(Debug, Clone, Default)]
@@ -16,7 +16,18 @@ pub(super) struct Settings {
     pub(super) overwrites_only_filled_partitions: bool,
     pub(super) allows_short_retention: bool,
     pub(super) shortcuts: Shortcuts,
+    pub(super) mode: Mode,
+    /// Each key that is set, with its value as typed, in the order of setting.
+    given: Vec<(String, String)>,
 }
+
+const DEFAULTS: [(&str, &str); 5] = [
+    ("spark.sql.ansi.enabled", "true"),
+    ("spark.sql.caseSensitive", "false"),
+    ("spark.sql.legacy.timeParserPolicy", "CORRECTED"),
+    ("spark.sql.session.timeZone", "UTC"),
+    ("spark.sql.storeAssignmentPolicy", "ANSI"),
+];
 
 const CLUSTER_PREFIXES: [&str; 16] = [
     "spark.databricks.adaptive.",
@@ -40,22 +51,61 @@ const CLUSTER_PREFIXES: [&str; 16] = [
 impl Settings {
     /// Returns the notice for the user.
     pub(super) fn set(&mut self, typed_key: &str, value: &str) -> Result<String> {
+        let notice = self.apply(typed_key, value)?;
+        self.given.retain(|(key, _)| !same_name(key, typed_key));
+        self.given.push((typed_key.to_owned(), value.to_owned()));
+        Ok(notice)
+    }
+
+    /// Takes back one setting, or all.
+    pub(super) fn reset(&mut self, key: Option<&str>) -> Result<()> {
+        let given = std::mem::take(self).given;
+        let mut kept =
+            given.iter().filter(|(other, _)| key.is_some_and(|key| !same_name(key, other)));
+        kept.try_for_each(|(key, value)| self.set(key, value).map(drop))
+    }
+
+    /// The value of one key, or of all that are set.
+    pub(super) fn list<'a>(&'a self, key: Option<&'a str>) -> Vec<(&'a str, &'a str)> {
+        let given = self.given.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let Some(key) = key else {
+            let mut all: Vec<_> = given.collect();
+            all.sort_unstable();
+            return all;
+        };
+        let found = given.chain(DEFAULTS).find(|(known, _)| same_name(known, key));
+        vec![(key, found.map_or("<undefined>", |(_, value)| value))]
+    }
+
+    fn apply(&mut self, typed_key: &str, value: &str) -> Result<String> {
         let invalid =
             |wanted| EngineError::sql(format!("{typed_key} takes {wanted}, not '{value}'"));
         let flag = || fold(value).parse::<bool>().map_err(|_| invalid("true or false"));
         let size = || parse_size(value).ok_or_else(|| invalid("a size, such as 134217728 or 128m"));
-        let only = |is_met: bool, what| {
+        let only = |is_met: bool, what: String| {
             if is_met { Ok(()) } else { Err(EngineError::sql(format!("{what} is not supported"))) }
         };
+        let only_as =
+            |wanted| only(same_name(value, wanted), format!("{typed_key} other than {wanted}"));
         let key = fold(typed_key);
         match key.as_str() {
-            "spark.sql.ansi.enabled" => only(flag()?, "Turning ANSI mode off")?,
-            "spark.sql.casesensitive" => only(!flag()?, "Telling names apart by letter case")?,
-            "spark.sql.session.timezone" => {
-                only(
-                    ["utc", "etc/utc", "gmt", "z", "+00:00"].contains(&fold(value).as_str()),
-                    "A time zone other than UTC",
-                )?;
+            "spark.sql.ansi.enabled" | "ansi_mode" => self.mode.is_ansi = flag()?,
+            "spark.sql.session.timezone" | "timezone" => {
+                let unknown = |error: UnknownZone| EngineError::sql(error.to_string());
+                self.mode.zone = value.parse().map_err(unknown)?;
+            }
+            "spark.sql.legacy.timeparserpolicy" | "legacy_time_parser_policy" => {
+                self.mode.has_legacy_patterns = match fold(value).as_str() {
+                    "legacy" => true,
+                    "corrected" | "exception" => false,
+                    _ => return Err(invalid("CORRECTED, LEGACY or EXCEPTION")),
+                };
+            }
+            "spark.sql.casesensitive" => only_as("false")?,
+            "spark.sql.storeassignmentpolicy" => only_as("ANSI")?,
+            // Dates are read and written as they are, with no shift to the Julian calendar.
+            _ if key.starts_with("spark.sql.") && key.contains("rebasemodein") => {
+                only_as("CORRECTED")?;
             }
             "spark.microsoft.delta.optimizewrite.enabled"
             | "spark.databricks.delta.optimizewrite.enabled" => {
@@ -92,7 +142,7 @@ impl Settings {
             _ if CLUSTER_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) => {
                 return Ok(format!("{typed_key} only tunes a cluster, so it has no effect here"));
             }
-            _ => only(false, &format!("The setting {typed_key}"))?,
+            _ => only(false, format!("The setting {typed_key}"))?,
         }
         Ok(format!("{typed_key} = {value}"))
     }

@@ -52,6 +52,7 @@ impl Statement {
             | StatementKind::Query(_)
             | StatementKind::Use { .. }
             | StatementKind::Set { .. }
+            | StatementKind::Reset { .. }
             | StatementKind::Show(_)
             | StatementKind::DescribeNamespace { .. }
             | StatementKind::DescribeQuery(_)

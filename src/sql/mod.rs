@@ -13,6 +13,7 @@ pub mod scalar;
 mod size;
 mod source;
 mod statement;
+mod zone;
 
 pub use access::{Write, guess_written_tables, mentions_column};
 pub use dialect::SparkDialect;
@@ -24,3 +25,4 @@ pub use relation::{Relation, RelationSource, relation_index};
 pub use size::parse_size;
 pub use source::{Location, Source, locate};
 pub use statement::*;
+pub use zone::{UnknownZone, Zone};

@@ -77,6 +77,10 @@ pub enum StatementKind {
         key: String,
         value: String,
     },
+    /// Without a key, all settings.
+    Reset {
+        key: Option<String>,
+    },
     Show(Show),
     Describe {
         table: TableRef,
@@ -324,6 +328,7 @@ pub struct Optimize {
 
 #[derive(Debug, Clone)]
 pub enum Show {
+    Settings { key: Option<String> },
     Lakehouses { like: Option<String> },
     Schemas { within: Option<Name>, like: Option<String> },
     Tables { views_only: bool, within: Option<Name>, like: Option<String> },

@@ -1,9 +1,11 @@
-//! Dates and times between Arrow's counts and the calendar, and time zones.
+//! Dates and times between Arrow's counts and the calendar.
 
-use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone};
-use datafusion::arrow::array::timezone::Tz;
+use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime};
+use datafusion::arrow::datatypes::DataType;
 
+use super::Mode;
 use super::value::Fault;
+use crate::sql::{UnknownZone, Zone};
 
 pub const SECOND: i64 = 1_000_000;
 pub const MINUTE: i64 = 60 * SECOND;
@@ -77,77 +79,13 @@ impl Unit {
     }
 }
 
-/// A time zone, by region (`Europe/Paris`) or by offset (`+01:00`, `UTC+1`, `Z`).
-#[derive(Debug, Clone, Copy)]
-pub enum Zone {
-    Offset(i64),
-    Region(Tz),
+/// The zone in which a type's values have their fields: the session's, but UTC for one without.
+pub fn zone_of(ty: &DataType) -> Zone {
+    if matches!(ty, DataType::Timestamp(_, None)) { Zone::UTC } else { Mode::current().zone }
 }
 
-impl Zone {
-    pub fn named(name: &str) -> Result<Self, Fault> {
-        let offset = ["UTC", "GMT", "UT", "Z"].iter().find_map(|zero| name.strip_prefix(zero));
-        let zone = match offset.unwrap_or(name) {
-            "" if offset.is_some() => Some(Self::Offset(0)),
-            offset if offset.starts_with(['+', '-']) => parse_offset(offset).map(Self::Offset),
-            _ => name.parse().ok().map(Self::Region),
-        };
-        zone.ok_or_else(|| {
-            format!("'{name}' is not a time zone. Use a region such as Europe/Paris, or an offset.")
-        })
-    }
-
-    /// What the zone's clocks show at an instant.
-    pub fn local(self, instant: i64) -> Result<i64, Fault> {
-        let offset = match self {
-            Self::Offset(offset) => offset,
-            Self::Region(zone) => {
-                offset_micros(&zone.offset_from_utc_datetime(&within_rules(time(instant)?)))
-            }
-        };
-        instant.checked_add(offset).ok_or_else(out_of_range)
-    }
-
-    /// When the zone's clocks show `local`. Around a change of offset, the earlier offset counts.
-    pub fn instant(self, local: i64) -> Result<i64, Fault> {
-        let offset = match self {
-            Self::Offset(offset) => offset,
-            Self::Region(zone) => {
-                let shown = within_rules(time(local)?);
-                let day_before = shown.checked_sub_signed(TimeDelta::days(1)).unwrap_or(shown);
-                let offset = zone.offset_from_local_datetime(&shown).earliest();
-                offset_micros(&offset.unwrap_or_else(|| zone.offset_from_utc_datetime(&day_before)))
-            }
-        };
-        local.checked_sub(offset).ok_or_else(out_of_range)
-    }
-}
-
-/// The zone tables end with 2099. A later time has the rules of an earlier year with its calendar.
-fn within_rules(time: NaiveDateTime) -> NaiveDateTime {
-    const LAST_YEAR: i32 = 2099;
-    if time.year() <= LAST_YEAR {
-        return time;
-    }
-    let mut earlier = (LAST_YEAR - 28..=LAST_YEAR).filter_map(|year| time.with_year(year));
-    earlier.find(|earlier| earlier.weekday() == time.weekday()).unwrap_or(time)
-}
-
-fn offset_micros(offset: &impl Offset) -> i64 {
-    i64::from(offset.fix().local_minus_utc()) * SECOND
-}
-
-/// Reads `+h`, `+hh`, `+hhmm` or `+h:mm`, as microseconds.
-fn parse_offset(text: &str) -> Option<i64> {
-    let (sign, rest) = text.split_at_checked(1)?;
-    let (hours, minutes) = match rest.split_once(':') {
-        Some(parts) => parts,
-        None if rest.len() == 4 => rest.split_at_checked(2)?,
-        None => (rest, "0"),
-    };
-    let minutes = number(minutes, 1..=2).filter(|minutes| *minutes < 60)?;
-    let offset = i64::from(number(hours, 1..=2)?) * HOUR + i64::from(minutes) * MINUTE;
-    (offset <= 18 * HOUR).then_some(if sign == "-" { -offset } else { offset })
+pub fn zone_named(name: &str) -> Result<Zone, Fault> {
+    name.parse().map_err(|error: UnknownZone| error.to_string())
 }
 
 /// Reads text that is nothing but an allowed number of digits.

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike};
 
-use super::calendar::{self, Zone};
+use super::calendar;
 use super::cast::print::excerpt;
 use super::value::Fault;
+use crate::sql::Zone;
 
 #[rustfmt::skip]
 pub const MONTHS: [&str; 12] = [
@@ -100,7 +101,7 @@ impl DatePattern {
                 excerpt(text)
             )
         })?;
-        reading.zone.filter(|_| applies_zone).map_or(Ok(local), |zone| zone.instant(local))
+        Ok(reading.zone.filter(|_| applies_zone).map_or(local, |zone| zone.instant(local)))
     }
 }
 
@@ -241,7 +242,7 @@ impl<'a> Reading<'a> {
             Part::Field('X' | 'x', 1 | 2 | 4) | Part::Field('Z', _) if offset_digits == 4 => 5,
             _ => return None,
         };
-        self.zone = Some(Zone::named(self.take(length)?).ok()?);
+        self.zone = Some(self.take(length)?.parse().ok()?);
         Some(())
     }
 

@@ -11,17 +11,17 @@ use datafusion::logical_expr::{
     ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use super::Typed;
 use super::data_type::canonical;
 use super::value::{Fault, Value, build, reader};
+use super::{Mode, Typed};
 
 /// What a function gives for one row.
 pub type Outcome<'a> = Result<Value<'a>, Fault>;
 
 /// A function call in the making.
 ///
-/// The optimizer takes two calls with one name, result type and arguments to be the same, so
-/// whatever else a closure captures must follow from those.
+/// The optimizer takes two calls with one name, result type, mode and arguments to be the same,
+/// so whatever else a closure captures must follow from those.
 pub struct Kernel {
     name: String,
     args: Vec<Typed>,
@@ -51,6 +51,11 @@ impl Kernel {
     /// Makes a failing row NULL, as Spark's `try_` functions do.
     pub fn null_on_fault(self, null_on_fault: bool) -> Self {
         Self { null_on_fault, ..self }
+    }
+
+    /// Makes a failing row NULL outside ANSI mode.
+    pub fn null_unless_ansi(self) -> Self {
+        Self { null_on_fault: self.null_on_fault || !Mode::current().is_ansi, ..self }
     }
 
     /// Marks a call that people protect with an earlier test, as in `b <> 0 AND a / b > 1`.
@@ -106,6 +111,7 @@ impl Kernel {
     ) -> Typed {
         let function = Function {
             name: self.name,
+            mode: Mode::current(),
             needs_guard: self.needs_guard && !self.null_on_fault,
             returns: self.returns.clone(),
             signature: match self.args.len() {
@@ -207,6 +213,7 @@ fn mismatch(index: usize) -> Fault {
 
 struct Function {
     name: String,
+    mode: Mode,
     returns: DataType,
     needs_guard: bool,
     signature: Signature,
@@ -239,8 +246,8 @@ impl ScalarUDFImpl for Function {
         });
         let operands = operands.collect::<RunResult<Vec<_>>>()?;
         let rows = operands.iter().find(|arg| !arg.is_constant).map(|arg| arg.array.len());
-        let result =
-            (self.compute)(&operands, rows.unwrap_or(1)).map_err(DataFusionError::Execution)?;
+        let result = self.mode.within(|| (self.compute)(&operands, rows.unwrap_or(1)));
+        let result = result.map_err(DataFusionError::Execution)?;
         Ok(match rows {
             Some(_) => ColumnarValue::Array(result),
             None => ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?),
@@ -256,7 +263,7 @@ impl fmt::Debug for Function {
 
 impl PartialEq for Function {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name && self.returns == other.returns
+        self.name == other.name && self.returns == other.returns && self.mode == other.mode
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Nothing here knows about names or clauses. The planner hands over [`Typed`] operands and gets
 //! back an expression in which every coercion is explicit, so that DataFusion's own rules, which
-//! differ from Spark's, have nothing left to decide. The mode is ANSI and the time zone UTC.
+//! differ from Spark's, have nothing left to decide.
 
 pub(super) mod arithmetic;
 mod calendar;
@@ -16,6 +16,7 @@ pub(super) mod functions;
 mod java_regex;
 mod kernel;
 pub(super) mod literal;
+mod mode;
 pub(super) mod predicate;
 mod rules;
 mod typed;
@@ -30,6 +31,7 @@ use datafusion::prelude::SessionConfig;
 
 pub use self::cast::assign;
 pub use self::data_type::{arrow_type, stored_type, type_name};
+pub use self::mode::Mode;
 pub(super) use self::typed::Typed;
 
 /// The DataFusion session that runs what the planner builds.

@@ -15,6 +15,11 @@ use crate::{
 pub(super) fn show(attempt: &Attempt<'_>, show: &Show) -> Result<Rows> {
     let (catalog, current) = (attempt.catalog, &attempt.session.current);
     match show {
+        Show::Settings { key } => {
+            let (keys, values): (Vec<_>, Vec<_>) =
+                attempt.session.settings.list(key.as_deref()).into_iter().unzip();
+            rows_of([("key", texts(keys)), ("value", texts(values))])
+        }
         Show::Lakehouses { like } => {
             rows_of([("catalog", texts(matching(catalog.lakehouses()?, like, |it| it)?))])
         }

@@ -115,6 +115,9 @@ async fn prepare(attempt: &mut Attempt<'_>) -> Result<Step> {
         StatementKind::Use { level, name } => {
             names::use_namespace(attempt, *level, name).map(notice)
         }
+        StatementKind::Reset { key } => {
+            Ok(notice(format!("Reset {}", key.as_deref().unwrap_or("all settings"))))
+        }
         StatementKind::Set { key, value } => {
             attempt.session.settings.clone().set(key, value).at(&attempt.statement.span).map(notice)
         }

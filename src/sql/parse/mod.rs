@@ -115,6 +115,7 @@ const RULES: &[(&str, Rule)] = &[
     ("OPTIMIZE", utility::optimize),
     ("USE", utility::use_namespace),
     ("SET", utility::set),
+    ("RESET", utility::reset),
     ("SHOW", utility::show),
     ("DESCRIBE", utility::describe),
     ("DESC", utility::describe),

@@ -53,7 +53,15 @@ pub(super) fn use_namespace(reader: &mut Reader) -> Parsed<StatementKind> {
 }
 
 pub(super) fn set(reader: &mut Reader) -> Parsed<StatementKind> {
-    let key = reader.name()?.to_string();
+    if reader.eat("TIME ZONE") {
+        reader.refuse_any(&["LOCAL", "INTERVAL"])?;
+        let key = "spark.sql.session.timeZone".to_owned();
+        return Ok(StatementKind::Set { key, value: reader.string()? });
+    }
+    let key = match setting_key(reader)? {
+        Some(key) if !reader.is_at_end() => key,
+        key => return Ok(StatementKind::Show(Show::Settings { key })),
+    };
     reader.expect_token(&Token::Eq)?;
     let value = reader.string().or_else(|_| {
         reader.text_of(|reader| {
@@ -64,6 +72,14 @@ pub(super) fn set(reader: &mut Reader) -> Parsed<StatementKind> {
         })
     })?;
     Ok(StatementKind::Set { key, value })
+}
+
+pub(super) fn reset(reader: &mut Reader) -> Parsed<StatementKind> {
+    Ok(StatementKind::Reset { key: setting_key(reader)? })
+}
+
+fn setting_key(reader: &mut Reader) -> Parsed<Option<String>> {
+    (!reader.is_at_end()).then(|| Ok(reader.name()?.to_string())).transpose()
 }
 
 pub(super) fn show(reader: &mut Reader) -> Parsed<StatementKind> {

@@ -4,7 +4,9 @@ use std::str::FromStr;
 
 use chrono::NaiveDate;
 
-use crate::engine::spark::calendar::{self, DAY, HOUR, MINUTE, SECOND, Zone, number};
+use crate::engine::spark::calendar::{self, DAY, HOUR, MINUTE, SECOND, number, zone_of};
+use crate::engine::spark::data_type;
+use crate::sql::Zone;
 
 pub fn boolean(text: &str) -> Option<bool> {
     let is_any = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
@@ -29,9 +31,15 @@ pub fn date(text: &str) -> Option<i64> {
 
 /// Reads a date and `h[:m[:s[.fraction][zone]]]` as microseconds.
 pub fn timestamp(text: &str, applies_zone: bool) -> Option<i64> {
+    let (local, zone) = local_time(text)?;
+    let session = || zone_of(&data_type::timestamp());
+    Some(if applies_zone { zone.unwrap_or_else(session).instant(local) } else { local })
+}
+
+fn local_time(text: &str) -> Option<(i64, Option<Zone>)> {
     let (days, rest) = date_and_rest(text)?;
     let midnight = days.checked_mul(DAY)?;
-    let Some(rest) = rest else { return Some(midnight) };
+    let Some(rest) = rest else { return Some((midnight, None)) };
     let is_clock = |character: char| character.is_ascii_digit() || matches!(character, ':' | '.');
     let zone = rest.trim_start_matches(is_clock);
     let clock = rest.strip_suffix(zone)?;
@@ -48,11 +56,7 @@ pub fn timestamp(text: &str, applies_zone: bool) -> Option<i64> {
         return None;
     }
     let local = midnight.checked_add(time + calendar::fraction_micros(fraction))?;
-    if zone.is_empty() {
-        return Some(local);
-    }
-    let zone = Zone::named(zone.trim()).ok()?;
-    if applies_zone { zone.instant(local).ok() } else { Some(local) }
+    Some((local, if zone.is_empty() { None } else { Some(zone.trim().parse().ok()?) }))
 }
 
 fn date_and_rest(text: &str) -> Option<(i64, Option<&str>)> {

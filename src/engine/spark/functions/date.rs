@@ -7,7 +7,9 @@ use datafusion::common::ScalarValue;
 use super::Param::*;
 use super::{Call, Function};
 use crate::engine::spark::Typed;
-use crate::engine::spark::calendar::{self, DAY, HOUR, MINUTE, SECOND, Unit, Zone, out_of_range};
+use crate::engine::spark::calendar::{
+    self, DAY, HOUR, MINUTE, SECOND, Unit, out_of_range, zone_named,
+};
 use crate::engine::spark::data_type::{UTC, is_text};
 use crate::engine::spark::date_pattern::WEEKDAYS;
 use crate::engine::spark::error::{PlanError, Result};
@@ -81,10 +83,10 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     Function::rows("date_trunc", &[Text, Timestamp], Timestamp, truncate_time),
     Function::rows("from_utc_timestamp", &[Timestamp, Text], Timestamp, |row| {
-        Ok(Zone::named(row.text(1)?)?.local(row.integer(0)?)?.into())
+        Ok(zone_named(row.text(1)?)?.local(row.integer(0)?).into())
     }),
     Function::rows("to_utc_timestamp", &[Timestamp, Text], Timestamp, |row| {
-        Ok(Zone::named(row.text(1)?)?.instant(row.integer(0)?)?.into())
+        Ok(zone_named(row.text(1)?)?.instant(row.integer(0)?).into())
     }),
     Function::rows("unix_date", &[Date], Int, |row| Ok(row.integer(0)?.into())),
     Function::rows("date_from_unix_date", &[Int], Date, |row| Ok(row.integer(0)?.into())),
