@@ -69,6 +69,9 @@ impl<'a> Attempt<'a> {
     ) -> Self {
         let mut state = engine.state.clone();
         state.mark_start_execution();
+        let names = &mut state.config_mut().options_mut().catalog;
+        names.default_catalog.clone_from(&session.current.lakehouse);
+        names.default_schema.clone_from(&session.current.schema);
         // DataFusion's hash join can't spill, and its sort-merge join can.
         state.config_mut().options_mut().optimizer.prefer_hash_join = !spares_memory;
         let context = ops::Context {

@@ -25,6 +25,7 @@ pub use self::{
     error::{Cause, EngineError},
     runtime::Options,
     session::{Session, TemporaryView},
+    spark::functions::manual::{FunctionEntry, function_entries},
 };
 use crate::{
     lake::{Catalog, Monitor, Receipt, Store},

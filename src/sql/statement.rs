@@ -328,10 +328,29 @@ pub struct Optimize {
 
 #[derive(Debug, Clone)]
 pub enum Show {
-    Settings { key: Option<String> },
-    Lakehouses { like: Option<String> },
-    Schemas { within: Option<Name>, like: Option<String> },
-    Tables { views_only: bool, within: Option<Name>, like: Option<String> },
+    Settings {
+        key: Option<String>,
+    },
+    Functions {
+        like: Option<String>,
+    },
+    /// DESCRIBE FUNCTION
+    Function {
+        name: Name,
+        extended: bool,
+    },
+    Lakehouses {
+        like: Option<String>,
+    },
+    Schemas {
+        within: Option<Name>,
+        like: Option<String>,
+    },
+    Tables {
+        views_only: bool,
+        within: Option<Name>,
+        like: Option<String>,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -17,6 +17,8 @@ use crate::sql::same_name;
 const TAKING_A_UNIT: [&str; 6] =
     ["date_add", "dateadd", "timestampadd", "datediff", "date_diff", "timestampdiff"];
 const ORDERED: [&str; 2] = ["string_agg", "listagg"];
+/// Aggregates of the value that WITHIN GROUP orders by, which becomes their last argument.
+const OF_THE_ORDER: [&str; 3] = ["mode", "percentile_cont", "percentile_disc"];
 const IGNORING_NULLS: [&str; 8] =
     ["first", "first_value", "last", "last_value", "any_value", "lag", "lead", "nth_value"];
 
@@ -58,6 +60,9 @@ impl Planner<'_> {
             }
             args => self.call(&name, args, scope)?,
         };
+        for key in function.within_group.iter().filter(|_| OF_THE_ORDER.contains(&name.as_str())) {
+            call.args.push(self.row_expression(&key.expr, scope, "WITHIN GROUP")?);
+        }
         for arg in &call.args {
             match modifiers.over {
                 None => check_single_row(&arg.expr, "an aggregate function")?,
@@ -136,7 +141,9 @@ impl Planner<'_> {
                 &format!("IGNORE NULLS with {name}"),
             ),
             (
-                !function.within_group.is_empty() && !ORDERED.contains(&name),
+                !function.within_group.is_empty()
+                    && !ORDERED.contains(&name)
+                    && !OF_THE_ORDER.contains(&name),
                 &format!("WITHIN GROUP with {name}"),
             ),
             (distinct && over.is_some(), "DISTINCT in a window function"),
@@ -157,7 +164,9 @@ impl Planner<'_> {
 
     /// Plans the arguments, among which a star stands for its columns.
     pub(super) fn call(&self, name: &str, args: &[FunctionArg], scope: Scope) -> Result<Call> {
-        let mut call = Call { name: name.to_owned(), now: self.now(), ..Call::default() };
+        let names = &self.state.config_options().catalog;
+        let (lakehouse, schema) = (names.default_catalog.clone(), names.default_schema.clone());
+        let mut call = Call { now: self.now(), lakehouse, schema, ..Call::of(name, Vec::new()) };
         for (index, arg) in args.iter().enumerate() {
             let FunctionArg::Unnamed(unnamed) = arg else {
                 return Err(

@@ -155,12 +155,17 @@ impl Planner<'_> {
                 ))]
             }
         };
+        let all_keys: Vec<_> = results.iter().map(|(key, _)| key.clone()).collect();
         let mut aggregates = Vec::new();
         for call in calls {
             let mut aggregate = call.clone();
             if let Expr::AggregateFunction(function) = &mut aggregate
                 && function.func.name() == "grouping"
             {
+                // `grouping_id()` stands for all keys.
+                if function.params.args.is_empty() {
+                    function.params.args.clone_from(&all_keys);
+                }
                 replace(&mut function.params.args, &results)?;
             }
             let (aggregate, field) = self.name_call(aggregate, &results);

@@ -44,24 +44,44 @@ impl JavaRegex {
         self.for_text(text).is_match(text).map_err(gave_up)
     }
 
-    /// The matches in `text`. Unlike the crate, Java finds an empty match right after another.
+    /// The matches in `text`, with their groups.
     pub fn matches<'t>(&self, text: &'t str) -> impl Iterator<Item = Result<Match<'t>, Fault>> {
-        let mut next_start = Some(0);
-        std::iter::from_fn(move || {
-            let found = self.for_text(text).captures_from_pos(text, next_start.take()?);
-            Some(found.transpose()?.map_err(gave_up).map(|groups| {
-                let Range { start, end } = groups.get(0).map(|all| all.range()).unwrap_or_default();
-                let following = text.get(end..).and_then(|rest| rest.chars().next());
-                next_start =
-                    if start < end { Some(end) } else { following.map(|it| end + it.len_utf8()) };
-                Match { start, end, groups }
-            }))
-        })
+        let regex = self.for_text(text);
+        let find = move |start| {
+            let found = regex.captures_from_pos(text, start).map_err(gave_up)?;
+            Ok(found.and_then(|groups| Some(Match { range: groups.get(0)?.range(), groups })))
+        };
+        successive(text, find, |found: &Match| &found.range)
+    }
+
+    /// Where the matches in `text` are, in bytes.
+    pub fn ranges(&self, text: &str) -> impl Iterator<Item = Result<Range<usize>, Fault>> {
+        let regex = self.for_text(text);
+        let find = move |start| {
+            Ok(regex.find_from_pos(text, start).map_err(gave_up)?.map(|it| it.range()))
+        };
+        successive(text, find, |range| range)
     }
 
     fn for_text(&self, text: &str) -> &Regex {
         self.before_line_end.as_ref().filter(|_| text.ends_with(LINE_ENDS)).unwrap_or(&self.plain)
     }
+}
+
+/// Unlike the crate, Java finds an empty match right after another.
+fn successive<T>(
+    text: &str,
+    find: impl Fn(usize) -> Result<Option<T>, Fault>,
+    range: impl Fn(&T) -> &Range<usize>,
+) -> impl Iterator<Item = Result<T, Fault>> {
+    let mut next_start = Some(0);
+    std::iter::from_fn(move || {
+        Some(find(next_start.take()?).transpose()?.inspect(|found| {
+            let Range { start, end } = *range(found);
+            let following = || text.get(end..)?.chars().next().map(|it| end + it.len_utf8());
+            next_start = if start < end { Some(end) } else { following() };
+        }))
+    })
 }
 
 fn gave_up(error: fancy_regex::Error) -> Fault {
@@ -139,8 +159,7 @@ const POSIX_CLASSES: [&str; 13] = [
 
 /// Where a match is, in bytes, and its groups.
 pub struct Match<'t> {
-    pub start: usize,
-    pub end: usize,
+    pub range: Range<usize>,
     groups: Captures<'t>,
 }
 

@@ -7,9 +7,9 @@ use regex::RegexBuilder;
 
 use super::query::{rows_of, texts};
 use crate::{
-    engine::{EngineError, Result, Rows, attempt::Attempt, error::At},
+    engine::{EngineError, Result, Rows, attempt::Attempt, error::At, function_entries},
     lake::Namespaces,
-    sql::Show,
+    sql::{Name, Show, did_you_mean, fold},
 };
 
 pub(super) fn show(attempt: &Attempt<'_>, show: &Show) -> Result<Rows> {
@@ -20,6 +20,11 @@ pub(super) fn show(attempt: &Attempt<'_>, show: &Show) -> Result<Rows> {
                 attempt.session.settings.list(key.as_deref()).into_iter().unzip();
             rows_of([("key", texts(keys)), ("value", texts(values))])
         }
+        Show::Functions { like } => {
+            let names = function_entries().iter().map(|entry| entry.name.to_owned()).collect();
+            rows_of([("function", texts(matching(names, like, |it| it)?))])
+        }
+        Show::Function { name, extended } => describe_function(name, *extended).at(&name.span),
         Show::Lakehouses { like } => {
             rows_of([("catalog", texts(matching(catalog.lakehouses()?, like, |it| it)?))])
         }
@@ -58,6 +63,25 @@ pub(super) fn show(attempt: &Attempt<'_>, show: &Show) -> Result<Rows> {
             ])
         }
     }
+}
+
+fn describe_function(name: &Name, is_extended: bool) -> Result<Rows> {
+    let (sought, entries) = (fold(&name.to_string()), function_entries());
+    let entry = entries.iter().find(|entry| entry.name == sought).ok_or_else(|| {
+        let hint = did_you_mean(&sought, entries.iter().map(|entry| entry.name));
+        EngineError::sql(format!("The function \"{sought}\" is unknown or not supported.{hint}"))
+    })?;
+    let mut lines = vec![
+        format!("Function: {}", entry.name),
+        format!("Usage: {} - {}", entry.usage, entry.description.replace('`', "")),
+    ];
+    if is_extended {
+        lines.push(format!("Family: {}", entry.family));
+        if !entry.synonyms.is_empty() {
+            lines.push(format!("Synonyms: {}", entry.synonyms.join(", ")));
+        }
+    }
+    rows_of([("function_desc", texts(lines))])
 }
 
 /// Spark's pattern is a regular expression in any case, in which `*` alone stands for any text.

@@ -99,18 +99,24 @@ pub(super) fn show(reader: &mut Reader) -> Parsed<StatementKind> {
             return Ok(StatementKind::Describe { table: reader.table()?, aspect });
         }
     }
-    reader.refuse_any(&["FUNCTIONS"])?;
+    reader.refuse_any(&["USER FUNCTIONS"])?;
     let views_only = reader.eat("VIEWS");
     let show = if views_only || reader.eat("TABLES") {
         Show::Tables { views_only, within: within(reader)?, like: like(reader)? }
     } else if reader.eat_any(&["SCHEMAS", "DATABASES"]) {
         Show::Schemas { within: within(reader)?, like: like(reader)? }
+    } else if reader.eat_any(&["FUNCTIONS", "ALL FUNCTIONS", "SYSTEM FUNCTIONS"]) {
+        reader.eat("LIKE");
+        let pattern = |reader: &mut Reader| {
+            reader.string().or_else(|_| reader.name().map(|it| it.to_string()))
+        };
+        Show::Functions { like: (!reader.is_at_end()).then(|| pattern(reader)).transpose()? }
     } else if reader.eat_any(&["LAKEHOUSES", "CATALOGS"]) {
         Show::Lakehouses { like: like(reader)? }
     } else {
-        return Err(
-            reader.expected("TABLES, VIEWS, SCHEMAS, LAKEHOUSES, COLUMNS IN or TBLPROPERTIES")
-        );
+        return Err(reader.expected(
+            "TABLES, VIEWS, SCHEMAS, LAKEHOUSES, FUNCTIONS, COLUMNS IN or TBLPROPERTIES",
+        ));
     };
     Ok(StatementKind::Show(show))
 }
@@ -139,10 +145,9 @@ pub(super) fn describe(reader: &mut Reader) -> Parsed<StatementKind> {
     if reader.eat_before_name("QUERY") || reader.peek_query() {
         return Ok(StatementKind::DescribeQuery(reader.query()?));
     }
-    for aspect in ["FUNCTION"] {
-        if reader.eat_before_name(aspect) {
-            return Err(reader.error(format!("DESCRIBE {aspect} is not supported")));
-        }
+    if reader.eat_before_name("FUNCTION") {
+        let extended = reader.eat_before_name("EXTENDED");
+        return Ok(StatementKind::Show(Show::Function { name: reader.name()?, extended }));
     }
     reader.eat_before_name("TABLE");
     let extended = reader.eat_before_name("EXTENDED") || reader.eat_before_name("FORMATTED");

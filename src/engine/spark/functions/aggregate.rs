@@ -6,31 +6,28 @@ use datafusion::arrow::array::AsArray;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{DataType, Float64Type, Int64Type};
 use datafusion::functions_aggregate::{
-    array_agg, average, bool_and_or, correlation, count, covariance, first_last, grouping, min_max,
-    stddev, sum, variance,
+    array_agg, average, bool_and_or, count, first_last, grouping, min_max, stddev, sum, variance,
 };
 use datafusion::logical_expr::expr::{AggregateFunction, NullTreatment};
 use datafusion::logical_expr::utils::{COUNT_STAR_EXPANSION, conjunction};
 use datafusion::logical_expr::{AggregateUDF, Expr};
 
 use super::Param::*;
-use super::array::sorted;
+use super::array::{distinct, with_element};
 use super::map::make_struct;
-use super::{Call, Function, MANY, sliding, window};
+use super::{Call, Function, MANY, sliding, vector, window};
 use crate::engine::spark::arithmetic::{Operation, as_number};
 use crate::engine::spark::cast::{OnFault, cast};
-use crate::engine::spark::data_type::array_of;
+use crate::engine::spark::data_type::{array_of, is_binary};
 use crate::engine::spark::error::{PlanError, Result};
-use crate::engine::spark::kernel::Kernel;
+use crate::engine::spark::kernel::{Kernel, Outcome, Row};
 use crate::engine::spark::predicate::guard;
 use crate::engine::spark::value::{Value, one_nan, overflow};
 use crate::engine::spark::{Typed, decimal};
 
 macro_rules! on_doubles {
-    ($names:literal, $count:literal, $function:path) => {
-        Function::planned($names, $count..=$count, |call| {
-            call.taking(&[Double])?.aggregate($function())
-        })
+    ($names:literal, $function:path) => {
+        Function::planned($names, 1..=1, |call| call.taking(&[Double])?.aggregate($function()))
     };
 }
 
@@ -40,10 +37,20 @@ pub const FUNCTIONS: &[Function] = &[
         let condition = call.clone().taking(&[Boolean])?.arg(0);
         count(call.with_args([Call::of("nullif", vec![condition, Typed::literal(false)]).apply()?]))
     }),
-    Function::planned("sum", 1..=1, sum),
-    Function::planned("avg mean", 1..=1, average),
+    // The exact answer to what Spark estimates, so any accuracy that is asked for is met.
+    Function::planned("approx_count_distinct", 1..=2, |mut call| {
+        call = call.taking(&[Any, Double])?;
+        call.args.truncate(1);
+        call.modifiers.distinct = true;
+        count(call)
+    }),
+    Function::planned("sum try_sum", 1..=1, sum),
+    Function::planned("avg mean try_avg", 1..=1, average),
     Function::planned("min max", 1..=1, extreme),
-    Function::planned("min_by max_by", 2..=2, |mut call| {
+    Function::planned("min_by max_by", 2..=3, |mut call| {
+        if call.args.len() == 3 || call.modifiers.over.is_some() {
+            return extremes_by(call);
+        }
         let (key, value) = (call.arg(1).expr, call.arg(0));
         call.modifiers.order_by = vec![key.clone().sort(call.name == "min_by", false)];
         call.only_where(key.is_not_null())
@@ -57,53 +64,61 @@ pub const FUNCTIONS: &[Function] = &[
     Function::planned("bool_or any some", 1..=1, |call| {
         call.taking(&[Boolean])?.aggregate(bool_and_or::bool_or_udaf())
     }),
-    on_doubles!("stddev stddev_samp std", 1, stddev::stddev_udaf),
-    on_doubles!("stddev_pop", 1, stddev::stddev_pop_udaf),
-    on_doubles!("variance var_samp", 1, variance::var_samp_udaf),
-    on_doubles!("var_pop", 1, variance::var_pop_udaf),
-    on_doubles!("covar_samp", 2, covariance::covar_samp_udaf),
-    on_doubles!("covar_pop", 2, covariance::covar_pop_udaf),
-    on_doubles!("corr", 2, correlation::corr_udaf),
+    on_doubles!("stddev stddev_samp std", stddev::stddev_udaf),
+    on_doubles!("stddev_pop", stddev::stddev_pop_udaf),
+    on_doubles!("variance var_samp", variance::var_samp_udaf),
+    on_doubles!("var_pop", variance::var_pop_udaf),
     Function::planned("collect_list array_agg", 1..=1, collect),
     Function::planned("collect_set", 1..=1, |call| {
         Call::of("array_distinct", vec![collect(call)?]).apply()
     }),
-    Function::planned("median", 1..=1, |call| {
-        let value = call.arg(0);
-        percentile(call.with_args([value, Typed::literal(0.5)]))
+    Function::planned("collect_union", 1..=1, |call| {
+        let call = with_element(call)?.0;
+        let ty = call.type_of(0);
+        call.of_collected(Vec::new(), ty, |row| {
+            let elements = row.items(0).iter().flat_map(Value::items);
+            Ok(distinct(&Value::list(elements.filter(|it| !it.is_null()).cloned())))
+        })
     }),
-    Function::planned("percentile", 2..=2, percentile),
-    Function::planned("percentile_approx approx_percentile", 2..=3, nearest_rank),
-    Function::planned("string_agg listagg", 1..=2, |call| {
-        let call = call.taking(&[Text])?;
-        let separator = if call.args.len() == 2 {
-            call.constant(1, Typed::constant_text)?
-        } else {
-            String::new()
-        };
-        let value = call.arg(0);
-        let args = vec![collect(call.with_args([value]))?, Typed::literal(separator.as_str())];
-        Ok(Kernel::new("string_agg", args, DataType::Utf8).rows(|row| {
-            let texts: Vec<_> = row.items(0).iter().filter_map(Value::as_text).collect();
-            Ok((!texts.is_empty()).then_some(texts.join(row.text(1)?)).into())
-        }))
+    Function::planned("vector_sum vector_avg", 1..=1, |call| {
+        let (ty, is_average) = (call.type_of(0), call.name == "vector_avg");
+        vector::with_vector(call, 0)?
+            .of_collected(Vec::new(), ty, move |row| vector::combine(row.items(0), is_average))
     }),
+    Function::planned("string_agg listagg", 1..=2, join),
     Function::planned("grouping", 1..=1, |call| {
         cast(call.aggregate(grouping::grouping_udaf())?, &DataType::Int8, OnFault::Fail)
+    }),
+    Function::planned("grouping_id", 0..=MANY, |call| {
+        let keys = call.args.into_iter().map(|key| key.expr).collect();
+        let id = Typed { expr: grouping::grouping_udaf().call(keys), ty: DataType::Int32 };
+        Ok(id.arrow_cast(&DataType::Int64))
     }),
 ];
 
 impl Call {
-    fn with_args(self, args: impl Into<Vec<Typed>>) -> Self {
+    pub(super) fn with_args(self, args: impl Into<Vec<Typed>>) -> Self {
         Self { args: args.into(), ..self }
     }
 
-    fn only_where(mut self, condition: Expr) -> Self {
+    pub(super) fn only_where(mut self, condition: Expr) -> Self {
         self.modifiers.filter = conjunction(self.modifiers.filter.into_iter().chain([condition]));
         self
     }
 
-    fn aggregate(self, function: Arc<AggregateUDF>) -> Result<Typed> {
+    /// Computes from the array of a group's first arguments, and from `others` that are constant.
+    pub(super) fn of_collected(
+        self,
+        others: Vec<Typed>,
+        ty: DataType,
+        compute: impl for<'a> Fn(&Row<'a>) -> Outcome<'a> + Send + Sync + 'static,
+    ) -> Result<Typed> {
+        let (name, value) = (self.name.clone(), self.arg(0));
+        let args = [collect(self.with_args([value]))?].into_iter().chain(others).collect();
+        Ok(Kernel::new(name, args, ty).seeing_nulls().rows(compute))
+    }
+
+    pub(super) fn aggregate(self, function: Arc<AggregateUDF>) -> Result<Typed> {
         let (args, fields) = Typed::fit_signature(self.args, function.as_ref())?;
         let ty = function.return_field(&fields)?.data_type().clone();
         let modifiers = self.modifiers;
@@ -125,8 +140,9 @@ impl Call {
             let slides =
                 modifiers.over.as_ref().is_some_and(|over| !over.frame.start_bound.is_unbounded());
             let is_inexact = fields.iter().any(|field| field.data_type().is_floating());
-            let cannot_subtract =
-                ty == DataType::Boolean || (is_inexact && function.name() != "count");
+            let cannot_subtract = ty == DataType::Boolean
+                || function.name().starts_with("bit")
+                || (is_inexact && function.name() != "count");
             let function =
                 if slides && cannot_subtract { sliding::recomputed(function) } else { function };
             window::over(function.into(), args, modifiers)?
@@ -189,12 +205,14 @@ fn sum(call: Call) -> Result<Typed> {
         _ if value.ty.is_integer() => (DataType::Int64, DataType::Int64),
         _ => (DataType::Float64, DataType::Float64),
     };
+    let is_try = call.is_try();
     let total = call.with_args([value.arrow_cast(&wide)]).aggregate(sum::sum_udaf())?;
     if total.ty == ty {
         return Ok(total);
     }
-    Ok(Kernel::new("checked_sum", vec![total], ty.clone()).columns(move |operands, _| {
-        let strict = CastOptions { safe: false, ..Default::default() };
+    let name = if is_try { "sum_or_null" } else { "checked_sum" };
+    Ok(Kernel::new(name, vec![total], ty.clone()).columns(move |operands, _| {
+        let strict = CastOptions { safe: is_try, ..Default::default() };
         let total = &operands.first().ok_or_else(|| overflow(&ty))?.array;
         cast_with_options(total, &ty, &strict).map_err(|_| overflow(&ty))
     }))
@@ -207,7 +225,8 @@ fn average(call: Call) -> Result<Typed> {
     };
     let ty = decimal::bounded(i32::from(precision) + 4, i32::from(scale) + 4);
     let count = count(call.clone())?.arrow_cast(&DataType::Decimal128(20, 0));
-    Ok(Operation::Divide.decimal_kernel(vec![sum(call)?, count], ty, i32::MAX, false))
+    let is_try = call.is_try();
+    Ok(Operation::Divide.decimal_kernel(vec![sum(call)?, count], ty, i32::MAX, is_try))
 }
 
 fn first_or_last(mut call: Call) -> Result<Typed> {
@@ -232,47 +251,53 @@ fn collect(call: Call) -> Result<Typed> {
         .rows(|row| Ok(Value::list(row.items(0).iter().filter(|item| !item.is_null()).cloned()))))
 }
 
-fn percentile(call: Call) -> Result<Typed> {
-    at_fractions(call.taking(&[Double, Any])?, |values, fraction| {
-        let position = fraction * values.len().saturating_sub(1) as f64;
-        let (below, above) = (position.floor(), position.ceil());
-        let at = |index: f64| values.get(index as usize).and_then(Value::as_float);
-        Value::from(at(below).zip(at(above)).map(|(low, high)| match low == high {
-            true => low,
-            false => (above - position) * low + (position - below) * high,
-        }))
+/// `min_by` and `max_by` over a window, or with a count of values to give.
+fn extremes_by(call: Call) -> Result<Typed> {
+    let count = (call.args.len() == 3).then(|| call.constant(2, Typed::constant_integer));
+    let count = count.transpose()?;
+    if count.is_some_and(|count| !(1..=100_000).contains(&count)) {
+        return Err(PlanError::new(format!("{} gives 1 to 100000 values.", call.name)));
+    }
+    let ty = if count.is_some() { array_of(call.type_of(0)) } else { call.type_of(0) };
+    let pair = make_struct(vec!["value".into(), "key".into()], vec![call.arg(0), call.arg(1)]);
+    let (is_max, others) = (call.name == "max_by", vec![call.arg(2)]);
+    call.with_args([pair]).of_collected(others, ty, move |row| {
+        let mut pairs: Vec<_> = row.items(0).iter().filter(|it| !it.item(1).is_null()).collect();
+        pairs.sort_by(|a, b| {
+            if is_max { b.item(1).compare(a.item(1)) } else { a.item(1).compare(b.item(1)) }
+        });
+        let mut values = pairs.iter().map(|pair| pair.item(0).clone());
+        Ok(match count {
+            Some(count) if !pairs.is_empty() => Value::list(values.take(count as usize)),
+            _ => values.next().into(),
+        })
     })
 }
 
-/// The exact answer to what Spark estimates, so any accuracy that is asked for is met.
-fn nearest_rank(call: Call) -> Result<Typed> {
-    let args = [as_number(call.arg(0), &call.name)?, call.arg(1)];
-    at_fractions(call.with_args(args), |values, fraction| {
-        let rank = (fraction * values.len() as f64).ceil() as usize;
-        values.get(rank.saturating_sub(1)).cloned().into()
-    })
-}
-
-/// Picks from the sorted values at the second argument: one fraction, or an array of them.
-fn at_fractions(call: Call, pick: for<'a> fn(&[Value<'a>], f64) -> Value<'a>) -> Result<Typed> {
-    let is_many = matches!(call.type_of(1), DataType::List(_));
-    let shaped = |ty| if is_many { array_of(ty) } else { ty };
-    let call = call.casting(1, &shaped(DataType::Float64))?;
-    call.constant(1, Typed::constant)?;
-    let (name, value, fractions) = (call.name.clone(), call.arg(0), call.arg(1));
-    let ty = shaped(value.ty.clone());
-    Ok(Kernel::new(name, vec![collect(call.with_args([value]))?, fractions], ty).rows(move |row| {
-        let values = sorted(row.items(0));
-        let at = |fraction: &Value| match fraction.as_float() {
-            Some(fraction @ 0.0..=1.0) => Ok(pick(&values, fraction)),
-            _ => Err("A percentile must be between 0 and 1.".to_owned()),
-        };
-        match row.value(1) {
-            _ if values.is_empty() => Ok(Value::Null),
-            Value::List(fractions) => {
-                fractions.iter().map(at).collect::<Result<_, _>>().map(Value::List)
+/// `string_agg`. Distinct values come in order, unless another is given.
+fn join(call: Call) -> Result<Typed> {
+    let is_bytes = is_binary(&call.type_of(0));
+    let param = if is_bytes { Binary } else { Text };
+    let mut call = call.taking(&[param])?;
+    if call.args.len() == 2 {
+        call.constant(1, Typed::constant)?;
+    }
+    if call.modifiers.distinct && call.modifiers.order_by.is_empty() {
+        call.modifiers.order_by = vec![call.arg(0).expr.sort(true, true)];
+    }
+    let separator = call.arg(1);
+    call.of_collected(vec![separator], param.data_type(), move |row| {
+        let items = row.items(0).iter();
+        Ok(match is_bytes {
+            _ if items.len() == 0 => Value::Null,
+            true => {
+                let parts = items
+                    .filter_map(|it| if let Value::Bytes(it) = it { Some(&**it) } else { None });
+                parts.collect::<Vec<_>>().join(row.bytes(1).unwrap_or_default()).into()
             }
-            fraction => at(fraction),
-        }
-    }))
+            false => {
+                items.filter_map(Value::as_text).collect::<Vec<_>>().join(row.text_or(1, "")).into()
+            }
+        })
+    })
 }

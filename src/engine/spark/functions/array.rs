@@ -9,7 +9,7 @@ use crate::engine::spark::Typed;
 use crate::engine::spark::calendar::{self, DAY};
 use crate::engine::spark::coercion::common_type_of;
 use crate::engine::spark::data_type::{
-    DAY_INTERVAL, MONTH_INTERVAL, TIME_INTERVAL, array_of, is_datetime, is_interval,
+    DAY_INTERVAL, MONTH_INTERVAL, TIME_INTERVAL, array_of, is_datetime, is_interval, struct_of,
 };
 use crate::engine::spark::error::Result;
 use crate::engine::spark::kernel::{Outcome, Row};
@@ -62,6 +62,19 @@ pub const FUNCTIONS: &[Function] = &[
             Ok(Value::List(items))
         }))
     }),
+    Function::planned("array_insert", 3..=3, insert),
+    Function::planned("arrays_overlap", 2..=2, |call| {
+        Ok(with_element(call.unified()?)?.0.kernel(DataType::Boolean).rows(|row| {
+            let (left, right) = (row.items(0), row.items(1));
+            let sorted = sorted(right);
+            let is_shared = |item: &Value| sorted.binary_search_by(|it| it.compare(item)).is_ok();
+            let overlaps = left.iter().any(|item| !item.is_null() && is_shared(item));
+            let has_nulls = left.iter().chain(right).any(Value::is_null);
+            let is_known = overlaps || left.is_empty() || right.is_empty() || !has_nulls;
+            Ok(is_known.then_some(overlaps).into())
+        }))
+    }),
+    Function::planned("arrays_zip", 1..=MANY, zip),
     Function::planned("array_compact", 1..=1, |call| {
         same_type(call, |row| Ok(keep(row, |item| !item.is_null())))
     }),
@@ -196,6 +209,43 @@ fn slice<'a>(row: &Row<'a>) -> Outcome<'a> {
     let length =
         usize::try_from(row.integer(2)?).map_err(|_| "A slice's length can't be negative.")?;
     Ok(Value::list(items.iter().skip(start).take(length).cloned()))
+}
+
+/// A position past either end first lengthens the array with NULLs.
+fn insert(mut call: Call) -> Result<Typed> {
+    call = call.taking(&[Array, Int, Any])?;
+    call.args.swap(1, 2);
+    let call = with_item(call)?;
+    let ty = call.type_of(0);
+    Ok(call.kernel(ty).seeing_nulls().rows(|row| {
+        let (Value::List(items), Some(position)) = (row.value(0), row.value(2).as_integer()) else {
+            return Ok(Value::Null);
+        };
+        offset(items.len(), position)?;
+        let (mut items, index) =
+            (items.clone(), check_length(position.unsigned_abs() as usize)? - 1);
+        let turn = |items: &mut [Value]| (position < 0).then(|| items.reverse());
+        turn(&mut items);
+        items.resize(items.len().max(index), Value::Null);
+        items.insert(index, row.value(1).clone());
+        turn(&mut items);
+        Ok(Value::List(items))
+    }))
+}
+
+fn zip(call: Call) -> Result<Typed> {
+    let call = call.taking(&[Array])?;
+    let fields = call.args.iter().enumerate().map(|(index, arg)| {
+        let name = call.labels.get(index).cloned().flatten().unwrap_or_else(|| index.to_string());
+        Ok((name, with_element(Call::of(&call.name, vec![arg.clone()]))?.1))
+    });
+    let ty = array_of(struct_of(fields.collect::<Result<Vec<_>>>()?));
+    Ok(call.kernel(ty).rows(|row| {
+        let length = row.values().iter().map(|array| array.items().len()).max().unwrap_or(0);
+        let across =
+            |index| Value::list(row.values().iter().map(|array| array.item(index).clone()));
+        Ok(Value::list((0..length).map(across)))
+    }))
 }
 
 fn check_length(length: usize) -> Result<usize, Fault> {

@@ -26,6 +26,9 @@ pub struct Call {
     pub modifiers: Modifiers,
     /// When the statement started, in microseconds.
     pub now: i64,
+    /// Where the session's short names start.
+    pub lakehouse: String,
+    pub schema: String,
 }
 
 /// What SQL adds around the arguments of an aggregate or window function.
@@ -140,9 +143,7 @@ impl Call {
                 continue;
             }
             let is_list = param == Param::Texts && matches!(ty, DataType::List(_));
-            // Some of Spark's string functions count bytes when given them.
-            let is_bytes = param == Param::Text && is_binary(&ty);
-            if is_bytes || !(is_list || is_implicit(&ty, &param.data_type())) {
+            if !(is_list || is_implicit(&ty, &param.data_type())) {
                 let expected = match param {
                     Param::Array => "an array".to_owned(),
                     _ => type_name(&param.data_type()),

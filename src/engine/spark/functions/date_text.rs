@@ -30,7 +30,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function::planned("date_format", 2..=2, format),
     Function::planned("to_char to_varchar", 2..=2, |call| match is_datetime(&call.type_of(0)) {
         true => format(call),
-        false => Err(call.wrong_type(0, "a date or timestamp")),
+        false => super::number_format::to_char(call),
     }),
     Function::planned("from_unixtime", 1..=2, |call| {
         format(with_pattern(call, DEFAULT_PATTERN).taking(&[Long, Text])?.casting(0, &timestamp())?)

@@ -1,117 +1,128 @@
-//! Digests, and encodings of bytes as text.
+//! Digests and hashes.
 
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, StringBuilder};
 use datafusion::arrow::datatypes::DataType;
-use datafusion::functions::{crypto, encoding, string};
-use datafusion_spark::function::{hash as spark_hash, string as spark_string};
+use datafusion::functions::crypto;
+use datafusion_spark::function::hash as spark_hash;
+use sha1::Sha1;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
+use twox_hash::XxHash64;
 
 use super::Param::*;
 use super::{Call, Function, MANY, murmur};
 use crate::engine::spark::Typed;
-use crate::engine::spark::data_type::{is_binary, is_interval, is_text, type_name};
+use crate::engine::spark::cast::print::excerpt;
+use crate::engine::spark::data_type::{is_interval, type_name};
 use crate::engine::spark::error::{PlanError, Result};
-use crate::engine::spark::kernel::Operand;
-use crate::engine::spark::literal::unhex;
+use crate::engine::spark::kernel::{Operand, Outcome, Row};
 use crate::engine::spark::value::{Fault, Value, reader, text_offset};
 
 pub const FUNCTIONS: &[Function] = &[
     Function::planned("sha2", 2..=2, sha2),
     Function::planned("md5", 1..=1, |call| call.taking(&[Binary])?.delegate(crypto::md5())),
-    Function::planned("sha1 sha", 1..=1, |call| as_bytes(call)?.delegate(spark_hash::sha1())),
-    Function::planned("crc32", 1..=1, |call| as_bytes(call)?.delegate(spark_hash::crc32())),
+    Function::planned("sha1 sha", 1..=1, |call| {
+        Ok(call.taking(&[Binary])?.kernel(DataType::Utf8).columns(hex_digests::<Sha1>))
+    }),
+    Function::planned("crc32", 1..=1, |call| {
+        call.taking(&[Binary])?.casting(0, &DataType::Binary)?.delegate(spark_hash::crc32())
+    }),
+    Function::rows("hmac", &[Binary, Binary, Text], Binary, hmac).optional(1),
     Function::planned("hash", 1..=MANY, |call| {
-        let types: Vec<_> = call.args.iter().map(|arg| arg.ty.clone()).collect();
-        Ok(hashable(call, |_| true)?.kernel(DataType::Int32).seeing_nulls().rows(move |row| {
-            let values = row.values().iter().zip(&types);
-            Ok((values.fold(murmur::SEED, |seed, (value, ty)| murmur::hash(seed, value, ty))
-                as i32)
-                .into())
-        }))
+        of_values(call, DataType::Int32, |seed, bytes| {
+            (murmur::bytes(seed as u32, bytes) as i32).into()
+        })
     }),
     Function::planned("xxhash64", 1..=MANY, |call| {
-        // datafusion-spark's hash of a long decimal isn't Spark's.
-        let agrees =
-            |ty: &DataType| !ty.is_nested() && !matches!(ty, DataType::Decimal128(19.., _));
-        hashable(call, agrees)?.delegate(spark_hash::xxhash64())
+        of_values(call, DataType::Int64, |seed, bytes| XxHash64::oneshot(seed as u64, bytes) as i64)
     }),
-    Function::planned("unbase64", 1..=1, |call| {
-        let kernel = call.taking(&[Text])?.kernel(DataType::Utf8);
-        let unbroken = kernel.rows(|row| Ok(row.text(0)?.replace(['\r', '\n'], "").into()));
-        Typed::call(encoding::decode(), vec![unbroken, Typed::literal("base64")])
-    }),
-    Function::planned("encode", 2..=2, |call| {
-        as_bytes(in_utf8(call)?.taking(&[Text])?).map(|call| call.arg(0))
-    }),
-    Function::planned("decode", 2..=2, |call| {
-        Ok(in_utf8(call)?.taking(&[Binary])?.kernel(DataType::Utf8).rows(|row| {
-            Ok(String::from_utf8(row.bytes(0)?.into())
-                .map_err(|_| "The bytes are not valid UTF-8.")?
-                .into())
-        }))
-    }),
-    Function::planned("base64", 1..=1, |call| {
-        let encoded = Typed::call(
-            encoding::encode(),
-            vec![as_bytes(call)?.arg(0), Typed::literal("base64pad")],
-        )?;
-        // Spark breaks lines as MIME does.
-        Ok(Call::of("mime_lines", vec![encoded]).kernel(DataType::Utf8).rows(|row| {
-            let lines: Vec<_> = row.bytes(0)?.chunks(76).map(String::from_utf8_lossy).collect();
-            Ok(lines.join("\r\n").into())
-        }))
-    }),
-    Function::planned("hex", 1..=1, |call| {
-        let is_bytes = is_text(&call.type_of(0)) || is_binary(&call.type_of(0));
-        let call = call.taking(if is_bytes { &[Binary] } else { &[Long] })?;
-        Ok(call.kernel(DataType::Utf8).rows(|row| {
-            Ok(Value::from(match row.value(0) {
-                Value::Integer(integer) => format!("{integer:X}"),
-                _ => row.bytes(0)?.iter().map(|byte| format!("{byte:02X}")).collect(),
-            }))
-        }))
-    }),
-    Function::rows("unhex", &[Text], Binary, |row| Ok(unhex(row.text(0)?).into())),
-    Function::planned("soundex", 1..=1, |call| {
-        call.taking(&[Text])?.delegate(spark_string::soundex())
-    }),
-    Function::planned("uuid", 0..=0, |call| call.delegate(string::uuid())),
 ];
 
-fn hashable(call: Call, is_supported: fn(&DataType) -> bool) -> Result<Call> {
-    match call.args.iter().find(|arg| is_interval(&arg.ty) || !is_supported(&arg.ty)) {
-        Some(arg) => {
-            Err(PlanError::unsupported(format!("{} of {}", call.name, type_name(&arg.ty))))
+/// Hashes bytes under a seed.
+type Mix = fn(i64, &[u8]) -> i64;
+
+/// Each value's hash is the seed of the next.
+fn of_values(call: Call, returns: DataType, mix: Mix) -> Result<Typed> {
+    let types: Vec<_> = call.args.iter().map(|arg| arg.ty.clone()).collect();
+    if let Some(ty) = types.iter().find(|ty| is_interval(ty)) {
+        return Err(PlanError::unsupported(format!("{} of {}", call.name, type_name(ty))));
+    }
+    Ok(call.kernel(returns).seeing_nulls().rows(move |row| {
+        let values = row.values().iter().zip(&types);
+        Ok(values.fold(42, |seed, (value, ty)| hash(seed, value, ty, mix)).into())
+    }))
+}
+
+/// Mixes `value` into `seed`. NULL changes nothing.
+fn hash(seed: i64, value: &Value, ty: &DataType, mix: Mix) -> i64 {
+    match (value, ty) {
+        (Value::Null, _) => seed,
+        (Value::Boolean(flag), _) => mix(seed, &u32::from(*flag).to_le_bytes()),
+        (Value::Integer(integer), _) if ty.primitive_width() <= Some(4) => {
+            mix(seed, &(*integer as i32).to_le_bytes())
         }
-        None => Ok(call),
+        (Value::Integer(integer), _) => mix(seed, &integer.to_le_bytes()),
+        // Adding zero makes -0.0 hash as 0.0 does.
+        (Value::Float(float), DataType::Float32) => mix(seed, &(*float as f32 + 0.0).to_le_bytes()),
+        (Value::Float(float), _) => mix(seed, &(float + 0.0).to_le_bytes()),
+        (Value::Decimal(digits), DataType::Decimal128(..=18, _)) => {
+            mix(seed, &(*digits as i64).to_le_bytes())
+        }
+        (Value::Decimal(digits), _) => {
+            // The fewest bytes that hold the digits and a sign bit.
+            let spare = (digits.leading_zeros().max(digits.leading_ones()) - 1) / 8;
+            mix(seed, digits.to_be_bytes().get(spare as usize..).unwrap_or_default())
+        }
+        (Value::Text(text), _) => mix(seed, text.as_bytes()),
+        (Value::Bytes(binary), _) => mix(seed, binary),
+        (Value::List(items), DataType::List(element) | DataType::Map(element, _)) => {
+            items.iter().fold(seed, |seed, item| hash(seed, item, element.data_type(), mix))
+        }
+        (Value::List(values), DataType::Struct(fields)) => values
+            .iter()
+            .zip(fields)
+            .fold(seed, |seed, (value, field)| hash(seed, value, field.data_type(), mix)),
+        (Value::List(_), _) => seed,
     }
-}
-
-fn in_utf8(call: Call) -> Result<Call> {
-    match call.constant(1, Typed::constant_text)? {
-        charset if charset.eq_ignore_ascii_case("UTF-8") => Ok(call),
-        charset => Err(PlanError::unsupported(format!("The character set {charset}"))),
-    }
-}
-
-fn as_bytes(call: Call) -> Result<Call> {
-    call.taking(&[Binary])?.casting(0, &DataType::Binary)
 }
 
 fn sha2(call: Call) -> Result<Typed> {
     let call = call.taking(&[Binary, Int])?;
-    let digests = match call.constant(1, Typed::constant_integer)? {
-        224 => hex_digests::<Sha224>,
-        0 | 256 => hex_digests::<Sha256>,
-        384 => hex_digests::<Sha384>,
-        512 => hex_digests::<Sha512>,
-        bits => {
-            return Err(PlanError::new(format!("sha2 has 224, 256, 384 or 512 bits, not {bits}.")));
-        }
+    call.constant(1, Typed::constant)?;
+    let digests = match call.arg(1).constant_integer() {
+        Some(224) => hex_digests::<Sha224>,
+        Some(0 | 256) => hex_digests::<Sha256>,
+        Some(384) => hex_digests::<Sha384>,
+        Some(512) => hex_digests::<Sha512>,
+        // Spark gives NULL, with which a mistyped size would make all rows look alike.
+        _ => return Err(PlanError::new("sha2 has 224, 256, 384 or 512 bits.")),
     };
     Ok(call.kernel(DataType::Utf8).columns(digests))
+}
+
+/// RFC 2104.
+fn hmac<'a>(row: &Row<'a>) -> Outcome<'a> {
+    let (key, message, algorithm) = (row.bytes(0)?, row.bytes(1)?, row.text_or(2, "SHA-256"));
+    let (digest, block): (fn(&[u8]) -> Vec<u8>, _) =
+        match algorithm.to_uppercase().replace("SHA-", "SHA").as_str() {
+            "MD5" => (|bytes| <md5::Md5 as md5::Digest>::digest(bytes).to_vec(), 64),
+            "SHA1" => (|bytes| Sha1::digest(bytes).to_vec(), 64),
+            "SHA224" => (|bytes| Sha224::digest(bytes).to_vec(), 64),
+            "SHA256" => (|bytes| Sha256::digest(bytes).to_vec(), 64),
+            "SHA384" => (|bytes| Sha384::digest(bytes).to_vec(), 128),
+            "SHA512" => (|bytes| Sha512::digest(bytes).to_vec(), 128),
+            _ => return Err(format!("hmac has no algorithm '{}'.", excerpt(algorithm))),
+        };
+    if key.is_empty() {
+        return Err("The key of hmac can't be empty.".to_owned());
+    }
+    let mut key = if key.len() > block { digest(key) } else { key.to_vec() };
+    key.resize(block, 0);
+    let keyed = |pad: u8, bytes: &[u8]| {
+        digest(&Vec::from_iter(key.iter().map(|byte| byte ^ pad).chain(bytes.iter().copied())))
+    };
+    Ok(keyed(0x5c, &keyed(0x36, message)).into())
 }
 
 /// Hashes a batch without allocating for each row.
@@ -119,7 +130,7 @@ fn hex_digests<D: Digest>(operands: &[Operand], rows: usize) -> Result<ArrayRef,
     let width = <D as Digest>::output_size() * 2;
     text_offset(rows * width)?;
     let mut digests = StringBuilder::with_capacity(rows, rows * width);
-    let read = reader(&operands.first().ok_or("sha2 has no argument.")?.array)?;
+    let read = reader(&operands.first().ok_or("A digest has no argument.")?.array)?;
     let hex_digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
     let mut hex = vec![0; width];
     for row in 0..rows {

@@ -1,14 +1,18 @@
 //! Nested values as JSON text.
 
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use datafusion::arrow::datatypes::DataType;
 
+use super::record_options::{Options, Times};
 use super::{Call, Function};
-use crate::engine::spark::Typed;
 use crate::engine::spark::cast::print::to_text;
-use crate::engine::spark::data_type::{map_parts, type_name};
-use crate::engine::spark::error::{PlanError, Result};
-use crate::engine::spark::value::{Fault, Value, reader};
-use crate::engine::spark::{calendar, decimal};
+use crate::engine::spark::data_type::{is_datetime, is_text, map_parts, type_name};
+use crate::engine::spark::error::Result;
+use crate::engine::spark::value::{Fault, Value};
+use crate::engine::spark::{Typed, decimal};
 
 pub const FUNCTIONS: &[Function] = &[Function::planned("to_json", 1..=2, to_json)];
 
@@ -17,131 +21,168 @@ fn to_json(call: Call) -> Result<Typed> {
     if !ty.is_nested() {
         return Err(call.wrong_type(0, "a struct, array or map"));
     }
-    let keeps_nulls = call.args.len() == 2 && keeps_nulls(&call)?;
+    let mut options = Options::of(&call, 1)?;
+    let style = Style {
+        keeps_nulls: !options.flag("ignoreNullFields", true)?,
+        sorts_keys: options.flag("sortKeys", false)?,
+        is_pretty: options.flag("pretty", false)?,
+        times: Times::for_writing(&mut options)?,
+    };
+    options.finish()?;
     Ok(call.kernel(DataType::Utf8).rows(move |row| {
-        let mut writer = Writer { json: String::with_capacity(256), keeps_nulls };
+        let mut writer = Writer { json: String::with_capacity(256), style: &style, depth: 0 };
         writer.write(row.value(0), &ty)?;
         Ok(writer.json.into())
     }))
 }
 
-/// Reads the options of `to_json`, of which we know one.
-fn keeps_nulls(call: &Call) -> Result<bool> {
-    let options = call.constant(1, Typed::constant)?.to_array()?;
-    let options = reader(&options).map_err(PlanError::new)?(0);
-    let is =
-        |value: &Value, word| value.as_text().is_some_and(|text| text.eq_ignore_ascii_case(word));
-    match options.items() {
-        [option] if is(option.item(0), "ignoreNullFields") => Ok(is(option.item(1), "false")),
-        _ => Err(PlanError::unsupported("An option of to_json other than ignoreNullFields")),
-    }
-}
-
-struct Writer {
-    json: String,
+struct Style {
     keeps_nulls: bool,
+    sorts_keys: bool,
+    is_pretty: bool,
+    times: Times,
 }
 
-impl Writer {
+struct Writer<'s> {
+    json: String,
+    style: &'s Style,
+    /// How many objects are open.
+    depth: usize,
+}
+
+type Member<'v, 'a> = (Cow<'v, str>, &'v Value<'a>, &'v DataType);
+
+impl Writer<'_> {
     fn write(&mut self, value: &Value, ty: &DataType) -> Result<(), Fault> {
+        let json = &mut self.json;
         match (value, ty) {
-            (Value::Text(text), _) => self.write_text(text),
-            (Value::Integer(micros), DataType::Timestamp(_, zone)) => {
-                let time = calendar::time(*micros)?.format("%Y-%m-%dT%H:%M:%S%.3f");
-                self.write_text(&format!("{time}{}", if zone.is_some() { "Z" } else { "" }));
+            (Value::Text(text), _) => push_quoted(json, text),
+            (Value::Integer(count), _) if is_datetime(ty) => {
+                push_quoted(json, &self.style.times.write(*count, ty)?);
             }
-            (Value::Integer(_), _) if !ty.is_integer() => self.write_text(&to_text(value, ty)?),
-            (Value::Float(float), _) if !float.is_finite() => self.write_text(&to_text(value, ty)?),
+            (Value::Integer(_), _) if !ty.is_integer() => push_quoted(json, &to_text(value, ty)?),
+            (Value::Float(float), _) if !float.is_finite() => {
+                push_quoted(json, &to_text(value, ty)?)
+            }
             (Value::Decimal(digits), DataType::Decimal128(_, scale)) => {
-                self.json.push_str(&match (
-                    digits.unsigned_abs().to_string().len() as i32,
-                    i32::from(*scale),
-                ) {
-                    // Java writes a decimal below a millionth with an exponent.
-                    (length, scale) if scale - length >= 6 => {
-                        format!("{}E{}", decimal::print(*digits, length - 1), length - 1 - scale)
-                    }
-                    (_, scale) => decimal::print(*digits, scale),
-                });
+                json.push_str(&java_decimal(*digits, (*scale).into()));
             }
-            (Value::Bytes(_), _) => {
-                return Err(unsupported(ty));
-            }
+            (Value::Bytes(bytes), _) => push_quoted(json, &STANDARD.encode(bytes)),
             (Value::List(items), DataType::List(element)) => {
-                self.json.push('[');
-                for item in items {
+                json.push('[');
+                for (index, item) in items.iter().enumerate() {
+                    self.json.extend((index > 0).then_some(','));
+                    self.space();
                     self.write(item, element.data_type())?;
-                    self.json.push(',');
                 }
-                self.close(']');
+                self.space();
+                self.json.push(']');
             }
             (Value::List(values), DataType::Struct(fields)) => {
-                self.json.push('{');
-                for (value, field) in values.iter().zip(fields) {
-                    if self.keeps_nulls || !value.is_null() {
-                        self.write_member(field.name(), value, field.data_type())?;
-                    }
-                }
-                self.close('}');
+                let kept = values.iter().zip(fields);
+                let kept = kept.filter(|(value, _)| self.style.keeps_nulls || !value.is_null());
+                let members = kept.map(|(value, it)| (it.name().into(), value, it.data_type()));
+                self.write_object(members.collect())?;
             }
             (Value::List(entries), _) if let Some((key, value)) = map_parts(ty) => {
-                if key.is_nested() {
-                    return Err(unsupported(ty));
-                }
-                self.json.push('{');
-                for entry in entries {
-                    self.write_member(&to_text(entry.item(0), key)?, entry.item(1), value)?;
-                }
-                self.close('}');
+                let members =
+                    entries.iter().map(|it| Ok((key_name(it.item(0), key)?, it.item(1), value)));
+                self.write_object(members.collect::<Result<_, Fault>>()?)?;
             }
-            _ => self.json.push_str(&to_text(value, ty)?),
+            _ => json.push_str(&to_text(value, ty)?),
         }
         Ok(())
     }
 
-    fn write_member(&mut self, name: &str, value: &Value, ty: &DataType) -> Result<(), Fault> {
-        self.write_text(name);
-        self.json.push(':');
-        self.write(value, ty)?;
-        self.json.push(',');
+    fn write_object(&mut self, mut members: Vec<Member>) -> Result<(), Fault> {
+        if self.style.sorts_keys {
+            members.sort_by(|left, right| left.0.encode_utf16().cmp(right.0.encode_utf16()));
+        }
+        self.json.push('{');
+        self.depth += 1;
+        for (index, (name, value, ty)) in members.iter().enumerate() {
+            self.json.extend((index > 0).then_some(','));
+            self.new_line();
+            push_quoted(&mut self.json, name);
+            self.json.push_str(if self.style.is_pretty { " : " } else { ":" });
+            self.write(value, ty)?;
+        }
+        self.depth -= 1;
+        if members.is_empty() {
+            self.space()
+        } else {
+            self.new_line()
+        }
+        self.json.push('}');
         Ok(())
     }
 
-    /// Ends an array or object, in place of the comma after its last item.
-    fn close(&mut self, bracket: char) {
-        self.json.truncate(self.json.trim_end_matches(',').len());
-        self.json.push(bracket);
+    fn space(&mut self) {
+        self.json.extend(self.style.is_pretty.then_some(' '));
     }
 
-    /// Escapes as Spark does, with capitals in `\u001F`, since people hash this text.
-    fn write_text(&mut self, text: &str) {
-        self.json.push('"');
-        let needs_escape = |byte| matches!(byte, b'"' | b'\\' | ..b' ');
-        let (plain, rest) =
-            text.split_at(text.bytes().position(needs_escape).unwrap_or(text.len()));
-        self.json.push_str(plain);
-        for character in rest.chars() {
-            match character {
-                '"' | '\\' => self.json.extend(['\\', character]),
-                '\n' => self.json.push_str("\\n"),
-                '\r' => self.json.push_str("\\r"),
-                '\t' => self.json.push_str("\\t"),
-                '\x08' => self.json.push_str("\\b"),
-                '\x0c' => self.json.push_str("\\f"),
-                ..' ' => self.json.push_str(&format!("\\u{:04X}", u32::from(character))),
-                _ => self.json.push(character),
-            }
+    fn new_line(&mut self) {
+        if self.style.is_pretty {
+            self.json.push('\n');
+            self.json.push_str(&"  ".repeat(self.depth));
         }
-        self.json.push('"');
     }
 }
 
-pub(super) fn quoted(text: &str) -> String {
-    let mut writer = Writer { json: String::new(), keeps_nulls: false };
-    writer.write_text(text);
-    writer.json
+/// Spark names a key by how it holds it, so a date by its count of days.
+fn key_name<'v>(key: &'v Value, ty: &DataType) -> Result<Cow<'v, str>, Fault> {
+    let is_plain = |part: &Value| matches!(part, Value::Integer(_) | Value::Text(_));
+    match key {
+        Value::Text(text) if is_text(ty) => Ok(text.as_ref().into()),
+        Value::Integer(integer) => Ok(integer.to_string().into()),
+        Value::List(parts) if parts.iter().all(is_plain) => {
+            let names = parts.iter().map(|part| key_name(part, &DataType::Utf8));
+            Ok(format!("[{}]", names.collect::<Result<Vec<_>, _>>()?.join(",")).into())
+        }
+        Value::List(_) | Value::Bytes(_) => {
+            Err(format!("A key of the type {} is not supported in to_json.", type_name(ty)))
+        }
+        _ => to_text(key, ty).map(Cow::Owned),
+    }
 }
 
-fn unsupported(ty: &DataType) -> Fault {
-    format!("to_json of {} is not supported.", type_name(ty))
+/// Java writes a decimal below a millionth with an exponent.
+pub(super) fn java_decimal(digits: i128, scale: i32) -> String {
+    let leading = digits.unsigned_abs().checked_ilog10().unwrap_or(0) as i32;
+    match leading - scale {
+        exponent @ ..-6 => format!("{}E{exponent}", decimal::print(digits, leading)),
+        _ => decimal::print(digits, scale),
+    }
+}
+
+/// Escapes as Spark does, with capitals in `\u001F`, since people hash this text.
+pub(super) fn push_quoted(json: &mut String, text: &str) {
+    push_escaped(json, text, char::MAX);
+}
+
+/// Where Spark copies JSON, it also escapes the characters that take two UTF-16 units.
+pub(super) fn push_quoted_in_bmp(json: &mut String, text: &str) {
+    push_escaped(json, text, '\u{ffff}');
+}
+
+fn push_escaped(json: &mut String, text: &str, last_plain: char) {
+    json.push('"');
+    let may_need_escape = |byte| matches!(byte, b'"' | b'\\' | ..b' ' | 0xF0..);
+    let (plain, rest) = text.split_at(text.bytes().position(may_need_escape).unwrap_or(text.len()));
+    json.push_str(plain);
+    for character in rest.chars() {
+        match character {
+            '"' | '\\' => json.extend(['\\', character]),
+            '\n' => json.push_str("\\n"),
+            '\r' => json.push_str("\\r"),
+            '\t' => json.push_str("\\t"),
+            '\x08' => json.push_str("\\b"),
+            '\x0c' => json.push_str("\\f"),
+            _ if (' '..=last_plain).contains(&character) => json.push(character),
+            _ => json.extend(
+                character.encode_utf16(&mut [0; 2]).iter().map(|it| format!("\\u{it:04X}")),
+            ),
+        }
+    }
+    json.push('"');
 }

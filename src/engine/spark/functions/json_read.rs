@@ -1,291 +1,215 @@
-//! Values out of JSON text.
+//! Typed values out of JSON text, and the schema that suits it.
 
-use std::borrow::Cow;
-use std::fmt;
-use std::sync::LazyLock;
-
-use datafusion::arrow::datatypes::DataType;
-use regex::Regex;
-use serde::de::{Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use datafusion::arrow::datatypes::{DataType, Fields};
 
 use super::Param::*;
-use super::json::quoted;
+use super::encoding::from_base64;
+use super::json_tree::{Dialect, Json};
+use super::record_options::{BadRecords, Options, Times, schema, spell_schema};
 use super::{Call, Function};
-use crate::engine::spark::Typed;
 use crate::engine::spark::cast::convert;
-use crate::engine::spark::cast::print::{excerpt, to_text};
-use crate::engine::spark::data_type::{arrow_type, is_datetime, is_number, map_parts, struct_of};
-use crate::engine::spark::error::PlanError;
-use crate::engine::spark::kernel::Outcome;
-use crate::engine::spark::value::{Fault, Value};
-use crate::sql::parse_columns;
-
-const DEEPEST: usize = 100;
+use crate::engine::spark::cast::print::excerpt;
+use crate::engine::spark::coercion::common_type;
+use crate::engine::spark::data_type::{
+    array_of, is_datetime, is_number, map_parts, struct_of, type_name,
+};
+use crate::engine::spark::error::{PlanError, Result};
+use crate::engine::spark::value::Value;
+use crate::engine::spark::{Typed, decimal};
 
 pub const FUNCTIONS: &[Function] = &[
-    Function::planned("get_json_object", 2..=2, |call: Call| {
-        let call = call.taking(&[Text])?;
-        let path = call.pattern(1, compile_path)?;
-        Ok(call.kernel(DataType::Utf8).rows(move |row| {
-            let (text, path) = (with_double_quotes(row.text(0)?), path.of(row)?);
-            let found = Json::parse(&text).zip(path.as_deref());
-            found
-                .and_then(|(json, path)| follow(json, path))
-                .map_or(Ok(Value::Null), Json::into_text)
-        }))
-    }),
-    Function::planned("from_json", 2..=2, from_json),
-    Function::rows("json_array_length", &[Text], Int, |row| {
-        match Json::parse(&with_double_quotes(row.text(0)?)) {
-            Some(Json::Array(items)) => Ok(items.len().into()),
-            _ => Ok(Value::Null),
-        }
-    }),
-    Function::rows("json_object_keys", &[Text], Texts, |row| {
-        match Json::parse(&with_double_quotes(row.text(0)?)) {
-            Some(Json::Object(members)) => {
-                Ok(Value::list(members.into_iter().map(|(name, _)| name)))
-            }
-            _ => Ok(Value::Null),
-        }
-    }),
+    Function::planned("from_json", 2..=3, from_json),
+    Function::planned("schema_of_json", 1..=2, schema_of_json),
 ];
 
 /// What is malformed, or doesn't suit its type, is NULL. A struct is then all NULLs.
-fn from_json(call: Call) -> Result<Typed, PlanError> {
-    let schema = call.constant(1, Typed::constant_text)?;
-    let ty = match parse_columns(&format!("value {schema}")).as_deref() {
-        Ok([only])
-            if let Some(ty) = arrow_type(&only.data_type).ok().filter(DataType::is_nested) =>
-        {
-            ty
-        }
-        _ => {
-            let columns = parse_columns(&schema).map_err(|error| {
-                PlanError::new(format!("The schema of from_json is not valid. {error}."))
-            })?;
-            let fields =
-                columns.into_iter().map(|column| Ok((column.name, arrow_type(&column.data_type)?)));
-            struct_of(fields.collect::<Result<Vec<_>, PlanError>>()?)
-        }
-    };
-    if !is_readable(&ty) {
-        return Err(PlanError::unsupported(
-            "from_json with binary, or with map keys that aren't strings,",
-        ));
+fn from_json(call: Call) -> Result<Typed> {
+    let (ty, mut options) = (schema(&call)?, Options::of(&call, 2)?);
+    if !has_text_keys(&ty) {
+        return Err(PlanError::new(format!("In JSON, keys are strings: {}.", type_name(&ty))));
     }
-    Ok(call.taking(&[Text])?.kernel(ty.clone()).rows(move |row| {
-        let text = with_double_quotes(row.text(0)?);
-        let text = with_quoted_nan(&text);
-        let value = match (Json::parse(&text), &ty) {
+    let (dialect, times) = (Dialect::new(&mut options)?, Times::for_reading(&mut options)?);
+    let bad_records = BadRecords::new(&mut options, &ty)?;
+    options.finish()?;
+    Ok(call.taking(&[Text, Any])?.kernel(ty.clone()).rows(move |row| {
+        let text = row.text(0)?;
+        let mut reader = Reader { times: &times, has_lost_a_field: false };
+        let value = match (Json::parse(text, dialect)?, &ty) {
             _ if text.trim().is_empty() => return Ok(Value::Null),
-            (Some(object @ Json::Object(_)), DataType::List(element)) => {
-                object.into_type(element.data_type()).map(|only| Value::list([only]))
+            (Some(object @ Json::Object(_)), DataType::List(element))
+                if matches!(element.data_type(), DataType::Struct(_)) =>
+            {
+                reader.read(&object, element.data_type()).map(|only| Value::list([only]))
             }
-            (json, _) => json.and_then(|json| json.into_type(&ty)).filter(|value| !value.is_null()),
+            (json, _) => json.and_then(|json| reader.read(&json, &ty)).filter(|it| !it.is_null()),
         };
-        Ok(value
-            .or_else(|| matches!(ty, DataType::Struct(_)).then(|| Value::List(Vec::new())))
-            .into())
+        let is_bad = value.is_none() || reader.has_lost_a_field;
+        let no_fields = || matches!(ty, DataType::Struct(_)).then(|| Value::List(Vec::new()));
+        bad_records.settle(value.or_else(no_fields).into(), text, is_bad)
     }))
 }
 
-fn is_readable(ty: &DataType) -> bool {
+fn has_text_keys(ty: &DataType) -> bool {
     match (ty, map_parts(ty)) {
-        (_, Some((key, value))) => *key == DataType::Utf8 && is_readable(value),
-        (DataType::List(element), _) => is_readable(element.data_type()),
-        (DataType::Struct(fields), _) => fields.iter().all(|field| is_readable(field.data_type())),
-        _ => *ty != DataType::Binary,
+        (_, Some((key, value))) => *key == DataType::Utf8 && has_text_keys(value),
+        (DataType::List(element), _) => has_text_keys(element.data_type()),
+        (DataType::Struct(fields), _) => fields.iter().all(|it| has_text_keys(it.data_type())),
+        _ => true,
     }
 }
 
-/// One level of a document. Unlike serde's tree it keeps long numbers and repeated names.
-enum Json<'a> {
-    Object(Vec<(String, &'a RawValue)>),
-    Array(Vec<&'a RawValue>),
-    String(String),
-    /// A number, `true`, `false` or `null`, as written.
-    Bare(&'a str),
+struct Reader<'t> {
+    times: &'t Times,
+    has_lost_a_field: bool,
 }
 
-impl<'a> Json<'a> {
-    /// Reads the first value in `text`.
-    fn parse(text: &'a str) -> Option<Self> {
-        let mut parser = serde_json::Deserializer::from_str(text);
-        match text.trim_start().chars().next()? {
-            '{' => parser.deserialize_map(Members).ok().map(Self::Object),
-            '[' => serde::Deserialize::deserialize(&mut parser).ok().map(Self::Array),
-            '"' => serde::Deserialize::deserialize(&mut parser).ok().map(Self::String),
-            _ => serde::Deserialize::deserialize(&mut parser)
-                .ok()
-                .map(|raw: &RawValue| Self::Bare(raw.get())),
-        }
-    }
-
-    /// A string without its quotes, or anything else as compact JSON.
-    fn into_text(self) -> Outcome<'static> {
-        match self {
-            Self::String(text) => Ok(text.into()),
-            other => other.compact(0).map(Value::from),
-        }
-    }
-
+impl Reader<'_> {
     /// `None` if the value doesn't suit `ty`. That spoils arrays and maps up to the nearest struct.
-    fn into_type(self, ty: &DataType) -> Option<Value<'static>> {
-        let part = |raw: &RawValue, ty| Json::parse(raw.get())?.into_type(ty);
-        let cast = |text: &str| convert(&text.to_owned().into(), &DataType::Utf8, ty, false).ok();
-        match (self, ty) {
-            (Self::Bare("null"), _) => Some(Value::Null),
-            (json, DataType::Utf8) => json.into_text().ok(),
-            (Self::Object(members), DataType::Struct(fields)) => {
-                Some(Value::list(fields.iter().map(|field| {
-                    let mut named = members.iter().rev().filter(|(name, _)| name == field.name());
-                    named.find_map(|(_, raw)| part(raw, field.data_type()))
-                })))
+    fn read<'a>(&mut self, json: &Json<'a>, ty: &DataType) -> Option<Value<'a>> {
+        let cast = |text: &'a str| convert(&text.into(), &DataType::Utf8, ty, false).ok();
+        match (json, ty) {
+            (Json::Null, _) => Some(Value::Null),
+            (_, DataType::Utf8) => Some(json.text().into()),
+            (Json::Object(members), DataType::Struct(fields)) => {
+                let mut values = vec![Value::Null; fields.len()];
+                for (name, member) in members {
+                    let Some((index, field)) = fields.find(name) else { continue };
+                    match self.read(member, field.data_type()) {
+                        Some(value) => *values.get_mut(index)? = value,
+                        None => self.has_lost_a_field = true,
+                    }
+                }
+                Some(Value::List(values))
             }
-            (Self::Object(members), _) if let Some((DataType::Utf8, ty)) = map_parts(ty) => {
-                let entry =
-                    |(name, raw): (String, _)| Some(Value::list([name.into(), part(raw, ty)?]));
-                members.into_iter().map(entry).collect::<Option<_>>().map(Value::List)
+            (Json::Object(members), _) if let Some((_, ty)) = map_parts(ty) => {
+                let entries = members.iter().map(|(name, member)| {
+                    Some(Value::list([name.clone().into(), self.read(member, ty)?]))
+                });
+                entries.collect::<Option<_>>().map(Value::List)
             }
-            (Self::Array(items), DataType::List(element)) => items
-                .into_iter()
-                .map(|raw| part(raw, element.data_type()))
-                .collect::<Option<_>>()
-                .map(Value::List),
-            (Self::Bare(word @ ("true" | "false")), DataType::Boolean) => cast(word),
-            (Self::Bare(number), _) if is_number(ty) => cast(number),
-            (Self::Bare(seconds), DataType::Timestamp(_, Some(_))) => {
+            (Json::Array(items), DataType::List(element)) => {
+                let items = items.iter().map(|item| self.read(item, element.data_type()));
+                items.collect::<Option<_>>().map(Value::List)
+            }
+            (Json::Boolean(flag), DataType::Boolean) => Some((*flag).into()),
+            (Json::Integer(number) | Json::Float(number), _) if is_number(ty) => cast(number),
+            (Json::Integer(seconds), DataType::Timestamp(_, Some(_))) => {
                 convert(&seconds.parse::<i64>().ok()?.into(), &DataType::Int64, ty, false).ok()
             }
-            (Self::String(text), DataType::Decimal128(..)) => cast(&text.replace(',', "")),
-            (Self::String(text), _) if is_datetime(ty) => cast(&text),
-            (Self::String(text), _) if ty.is_floating() && !text.contains(char::is_numeric) => {
-                cast(&text)
+            (Json::String(text), DataType::Decimal128(..)) => {
+                convert(&text.replace(',', "").into(), &DataType::Utf8, ty, false).ok()
+            }
+            (Json::String(text), DataType::Binary) => from_base64(text).map(Value::from),
+            (Json::String(text), _) if is_datetime(ty) => self.times.read(text, ty),
+            (Json::String(text), _) if ty.is_floating() => {
+                let words = ["NaN", "Infinity", "+Infinity", "-Infinity", "+INF", "-INF"];
+                cast(words.into_iter().find(|word| word == text)?)
             }
             _ => None,
         }
     }
-
-    fn compact(self, depth: usize) -> Result<String, Fault> {
-        if depth > DEEPEST {
-            return Err(format!("JSON may be nested at most {DEEPEST} deep."));
-        }
-        let part = |raw: &RawValue| {
-            Json::parse(raw.get()).unwrap_or(Json::Bare("null")).compact(depth + 1)
-        };
-        Ok(match self {
-            Self::String(text) => quoted(&text),
-            Self::Bare(number) if number.contains(['.', 'e', 'E']) && !number.ends_with('e') => {
-                to_text(
-                    &convert(&number.into(), &DataType::Utf8, &DataType::Float64, false)?,
-                    &DataType::Float64,
-                )?
-            }
-            Self::Bare(word) => word.to_owned(),
-            Self::Array(items) => format!(
-                "[{}]",
-                items.into_iter().map(part).collect::<Result<Vec<_>, _>>()?.join(",")
-            ),
-            Self::Object(members) => {
-                let members = members
-                    .into_iter()
-                    .map(|(name, raw)| Ok(format!("{}:{}", quoted(&name), part(raw)?)));
-                format!("{{{}}}", members.collect::<Result<Vec<_>, Fault>>()?.join(","))
-            }
-        })
-    }
 }
 
-struct Members;
-
-impl<'a> Visitor<'a> for Members {
-    type Value = Vec<(String, &'a RawValue)>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| object.next_entry().transpose()).collect()
-    }
-}
-
-/// `from_json` also reads a bare NaN or Infinity, as Python writes them.
-fn with_quoted_nan(text: &str) -> Cow<'_, str> {
-    static WORDS: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r#""((?:\\.|[^"\\])*)"|(NaN|-?Infinity)"#).ok());
-    let words = WORDS.as_ref().filter(|_| text.contains("NaN") || text.contains("Infinity"));
-    words.map_or(text.into(), |words| words.replace_all(text, r#""$1$2""#))
-}
-
-/// Spark also reads strings in single quotes, as Python prints them.
-fn with_double_quotes(text: &str) -> Cow<'_, str> {
-    if !text.contains('\'') {
-        return text.into();
-    }
-    let (mut json, mut open_quote) = (String::with_capacity(text.len()), None);
-    let mut characters = text.chars();
-    while let Some(character) = characters.next() {
-        match (character, open_quote) {
-            ('\\', _) => match characters.next() {
-                Some('\'') => json.push('\''),
-                escaped => json.extend([character].into_iter().chain(escaped)),
-            },
-            ('"', Some('\'')) => json.push_str("\\\""),
-            ('\'' | '"', _) if open_quote.is_none_or(|open| open == character) => {
-                open_quote = open_quote.xor(Some(character));
-                json.push('"');
-            }
-            _ => json.push(character),
-        }
-    }
-    json.into()
-}
-
-#[derive(Clone)]
-enum Step {
-    Member(String),
-    Element(usize),
-}
-
-/// Reads a path such as `$.a[0]['b c']`. One that is malformed matches nothing.
-fn compile_path(path: &str) -> Result<Option<Vec<Step>>, Fault> {
-    if path.contains('*') || path.contains("..") {
-        return Err(format!("Wildcards in the JSON path '{}' are not supported.", excerpt(path)));
-    }
-    let steps = || {
-        let (mut rest, mut steps) = (path.strip_prefix('$')?, Vec::new());
-        while !rest.is_empty() {
-            let (step, after) = if let Some(member) = rest.strip_prefix('.') {
-                let (name, after) =
-                    member.split_at(member.find(['.', '[']).unwrap_or(member.len()));
-                (Step::Member(name.to_owned()), after)
-            } else if let Some(quoted) = rest.strip_prefix("['") {
-                let (name, after) = quoted.split_once("']")?;
-                (Step::Member(name.to_owned()), after)
-            } else {
-                let (index, after) = rest.strip_prefix('[')?.split_once(']')?;
-                (Step::Element(index.parse().ok()?), after)
-            };
-            steps.push(step);
-            rest = after;
-        }
-        Some(steps)
+fn schema_of_json(call: Call) -> Result<Typed> {
+    let (text, mut options) = (call.constant(0, Typed::constant_text)?, Options::of(&call, 1)?);
+    let dialect = Dialect::new(&mut options)?;
+    let inference = Inference {
+        prefers_decimal: options.flag("prefersDecimal", false)?,
+        prefers_text: options.flag("primitivesAsString", false)?,
     };
-    Ok(steps())
+    options.finish()?;
+    let ty = match Json::parse(&text, dialect).map_err(PlanError::new)? {
+        Some(json) => inference.type_of(&json),
+        None if text.trim().is_empty() => DataType::Null,
+        None => return Err(PlanError::new(format!("'{}' is not JSON.", excerpt(&text)))),
+    };
+    let or_empty = |ty| without_empty_structs(ty).unwrap_or(DataType::Struct(Fields::empty()));
+    let ty = match &ty {
+        DataType::List(element) if matches!(element.data_type(), DataType::Struct(_)) => {
+            array_of(or_empty(element.data_type()))
+        }
+        DataType::Struct(_) => or_empty(&ty),
+        _ => without_empty_structs(&ty).unwrap_or(DataType::Null),
+    };
+    Ok(Typed::literal(spell_schema(&ty).as_str()))
 }
 
-fn follow<'a>(json: Json<'a>, path: &[Step]) -> Option<Json<'a>> {
-    path.iter().try_fold(json, |json, step| {
-        let found = match (json, step) {
-            (Json::Object(members), Step::Member(sought)) => {
-                members.into_iter().find(|(name, raw)| name == sought && raw.get() != "null")?.1
+struct Inference {
+    prefers_decimal: bool,
+    prefers_text: bool,
+}
+
+impl Inference {
+    fn type_of(&self, json: &Json) -> DataType {
+        match json {
+            Json::Null => DataType::Null,
+            Json::String(text) if text.is_empty() => DataType::Null,
+            Json::Array(items) => {
+                array_of(items.iter().fold(DataType::Null, |ty, it| merged(&ty, &self.type_of(it))))
             }
-            (Json::Array(items), Step::Element(index)) => items.get(*index).copied()?,
-            _ => return None,
-        };
-        Json::parse(found.get())
-    })
+            Json::Object(members) => sorted_struct(
+                members.iter().map(|(name, it)| (name.to_string(), self.type_of(it))).collect(),
+            ),
+            Json::String(text) if self.prefers_decimal => {
+                exact_type(&text.replace(',', "")).unwrap_or(DataType::Utf8)
+            }
+            Json::String(_) => DataType::Utf8,
+            _ if self.prefers_text => DataType::Utf8,
+            Json::Boolean(_) => DataType::Boolean,
+            Json::Integer(digits) if digits.parse::<i64>().is_ok() => DataType::Int64,
+            Json::Float(_) if !self.prefers_decimal => DataType::Float64,
+            Json::Integer(digits) | Json::Float(digits) => {
+                exact_type(digits).unwrap_or(DataType::Float64)
+            }
+        }
+    }
+}
+
+/// The narrowest decimal type that holds the number.
+pub(super) fn exact_type(number: &str) -> Option<DataType> {
+    let (digits, scale) = decimal::parse(number)?;
+    let precision = (digits.wrapping_abs().to_string().len() as i32).max(scale);
+    (scale >= 0 && precision <= decimal::MAX_PRECISION.into())
+        .then(|| decimal::bounded(precision, scale))
+}
+
+/// The type for values of both types. Text holds anything.
+fn merged(left: &DataType, right: &DataType) -> DataType {
+    match (left, right) {
+        (DataType::Null, ty) | (ty, DataType::Null) => ty.clone(),
+        (DataType::List(left), DataType::List(right)) => {
+            array_of(merged(left.data_type(), right.data_type()))
+        }
+        (DataType::Struct(left), DataType::Struct(right)) => {
+            let mut fields = indexmap::IndexMap::new();
+            for field in left.iter().chain(right) {
+                let ty = fields.entry(field.name().clone()).or_insert(DataType::Null);
+                *ty = merged(ty, field.data_type());
+            }
+            sorted_struct(fields.into_iter().collect())
+        }
+        _ if left == right || (is_number(left) && is_number(right)) => {
+            common_type(left, right).unwrap_or(DataType::Utf8)
+        }
+        _ => DataType::Utf8,
+    }
+}
+
+fn sorted_struct(mut fields: Vec<(String, DataType)>) -> DataType {
+    fields.sort_by(|(left, _), (right, _)| left.encode_utf16().cmp(right.encode_utf16()));
+    struct_of(fields)
+}
+
+fn without_empty_structs(ty: &DataType) -> Option<DataType> {
+    match ty {
+        DataType::List(element) => without_empty_structs(element.data_type()).map(array_of),
+        DataType::Struct(fields) => {
+            let named = fields.iter().filter(|field| !field.name().is_empty());
+            let kept: Vec<_> = named
+                .filter_map(|it| Some((it.name().clone(), without_empty_structs(it.data_type())?)))
+                .collect();
+            (!kept.is_empty()).then(|| struct_of(kept))
+        }
+        _ => Some(ty.clone()),
+    }
 }

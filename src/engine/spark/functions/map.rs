@@ -43,7 +43,25 @@ pub const FUNCTIONS: &[Function] = &[
             checked_map(row.items(0).iter().zip(row.items(1)))
         }))
     }),
-    Function::planned("map_concat", 1..=MANY, |call| {
+    Function::planned("map_from_entries", 1..=1, |call| match with_element(call)? {
+        (call, DataType::Struct(ref fields)) if let [key, value] = &fields[..] => {
+            let ty = map_of(key.data_type().clone(), value.data_type().clone());
+            Ok(call.kernel(ty).rows(|row| match row.items(0) {
+                entries if entries.iter().any(Value::is_null) => Ok(Value::Null),
+                entries => checked_map(entries.iter().map(|it| (it.item(0), it.item(1)))),
+            }))
+        }
+        (call, _) => Err(call.wrong_type(0, "an array of structs with two fields")),
+    }),
+    Function::planned("map_concat", 0..=MANY, |call| {
+        if call.args.is_empty() {
+            return Ok(Kernel::new(
+                "empty_map",
+                Vec::new(),
+                map_of(DataType::Utf8, DataType::Utf8),
+            )
+            .rows(|_| Ok(Value::List(Vec::new()))));
+        }
         let call = call.unified()?;
         let (key, value) = parts(&call)?;
         Ok(call.kernel(map_of(key, value)).rows(|row| {
@@ -181,7 +199,7 @@ fn make_map(mut call: Call) -> Result<Typed> {
     }))
 }
 
-fn checked_map<'a: 'b, 'b>(
+pub(super) fn checked_map<'a: 'b, 'b>(
     entries: impl Iterator<Item = (&'b Value<'a>, &'b Value<'a>)>,
 ) -> Outcome<'a> {
     let map = Value::list(entries.map(|(key, value)| Value::list([key.clone(), value.clone()])));

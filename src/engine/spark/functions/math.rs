@@ -1,12 +1,13 @@
 //! Mathematical and bitwise functions.
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::functions::math;
 
 use super::Param::*;
 use super::{Call, Function};
 use crate::engine::spark::Typed;
 use crate::engine::spark::arithmetic::{Operation, as_number, change_sign, negate};
+use crate::engine::spark::coercion::common_type_of;
+use crate::engine::spark::data_type::is_interval;
 use crate::engine::spark::error::Result;
 use crate::engine::spark::kernel::{Outcome, Row};
 use crate::engine::spark::value::Value;
@@ -50,6 +51,16 @@ pub const FUNCTIONS: &[Function] = &[
     on_double!("asin", f64::asin),
     on_double!("acos", f64::acos),
     on_double!("atan", f64::atan),
+    on_double!("cot", |x: f64| 1.0 / x.tan()),
+    on_double!("sec", |x: f64| 1.0 / x.cos()),
+    on_double!("csc", |x: f64| 1.0 / x.sin()),
+    on_double!("sinh", f64::sinh),
+    on_double!("cosh", f64::cosh),
+    on_double!("tanh", f64::tanh),
+    on_double!("asinh", f64::asinh),
+    on_double!("acosh", f64::acosh),
+    on_double!("atanh", |x: f64| 0.5 * (x.ln_1p() - (-x).ln_1p())),
+    on_double!("expm1", f64::exp_m1),
     on_double!("degrees", f64::to_degrees),
     on_double!("radians", f64::to_radians),
     on_double!("rint", f64::round_ties_even),
@@ -65,7 +76,14 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     Function::planned("pi", 0..=0, |_| Ok(Typed::literal(std::f64::consts::PI))),
     Function::planned("e", 0..=0, |_| Ok(Typed::literal(std::f64::consts::E))),
-    Function::planned("rand random", 0..=0, |call| call.delegate(math::random())),
+    Function::rows("hypot", &[Double, Double], Double, |row| {
+        Ok(row.float(0)?.hypot(row.float(1)?).into())
+    }),
+    Function::rows("factorial", &[Int], Long, |row| {
+        let number = Some(row.integer(0)?).filter(|number| (0..=20).contains(number));
+        Ok(number.map(|number| (1..=number).product::<i64>()).into())
+    }),
+    Function::planned("width_bucket", 4..=4, width_bucket),
     Function::planned("&", 2..=2, |call| bitwise(call, |left, right| left & right)),
     Function::planned("|", 2..=2, |call| bitwise(call, |left, right| left | right)),
     Function::planned("^", 2..=2, |call| bitwise(call, |left, right| left ^ right)),
@@ -85,6 +103,35 @@ fn logarithm<'a>(row: &Row<'a>) -> Outcome<'a> {
         None => first,
     }
     .into())
+}
+
+/// Bucket 0 is for values before the range, and the one after the last for those past it.
+fn width_bucket(call: Call) -> Result<Typed> {
+    let call = match is_interval(&call.type_of(0)) {
+        true => {
+            let types = [0, 1, 2].map(|index| call.type_of(index));
+            let ty = common_type_of(&types, "The value and the bounds of width_bucket")?;
+            call.casting(0, &ty)?
+                .casting(1, &ty)?
+                .casting(2, &ty)?
+                .taking(&[Any, Any, Any, Long])?
+        }
+        false => call.taking(&[Double, Double, Double, Long])?,
+    };
+    Ok(call.kernel(DataType::Int64).rows(|row| {
+        let number = |index| row.value(index).as_float().unwrap_or(row.integer_or(index, 0) as f64);
+        let ([value, from, to], count) = ([0, 1, 2].map(number), row.integer(3)?);
+        let is_range = from != to && from.is_finite() && to.is_finite();
+        if !is_range || value.is_nan() || !(1..i64::MAX).contains(&count) {
+            return Ok(Value::Null);
+        }
+        let [value, from, to] = [value, from, to].map(|it| if from < to { it } else { -it });
+        Ok(Value::Integer(match value {
+            _ if value < from => 0,
+            _ if value >= to => count + 1,
+            _ => ((count as f64 * (value - from) / (to - from)) as i64).saturating_add(1),
+        }))
+    }))
 }
 
 fn bitwise(call: Call, operate: fn(i64, i64) -> i64) -> Result<Typed> {

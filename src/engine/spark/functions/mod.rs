@@ -2,22 +2,42 @@
 
 mod aggregate;
 mod array;
+mod binary;
+mod bit_aggregate;
+mod bits;
 mod call;
 mod conditional;
+mod csv;
 mod date;
 mod date_text;
+mod distribution;
+mod encoding;
 pub mod generator;
 mod hash;
 mod json;
+mod json_path;
 mod json_read;
+mod json_tree;
 pub mod lambda;
+pub mod manual;
 pub mod map;
 mod math;
 mod murmur;
+mod number_format;
+mod number_pattern;
 mod pattern;
+mod printf;
+mod random;
+mod record_options;
 mod rounding;
+mod session;
+mod similarity;
 mod sliding;
+mod statistics;
+mod summary;
 mod text;
+mod url;
+mod vector;
 mod window;
 
 use std::ops::RangeInclusive;
@@ -28,7 +48,7 @@ use super::Typed;
 use super::error::{PlanError, Result};
 use super::kernel::{Outcome, Row};
 
-const FAMILIES: [(Kind, &[Function]); 14] = [
+const FAMILIES: &[(Kind, &[Function])] = &[
     (Kind::Scalar, conditional::FUNCTIONS),
     (Kind::Scalar, text::FUNCTIONS),
     (Kind::Scalar, pattern::FUNCTIONS),
@@ -41,7 +61,22 @@ const FAMILIES: [(Kind, &[Function]); 14] = [
     (Kind::Scalar, map::FUNCTIONS),
     (Kind::Scalar, json::FUNCTIONS),
     (Kind::Scalar, json_read::FUNCTIONS),
+    (Kind::Scalar, json_path::FUNCTIONS),
+    (Kind::Scalar, csv::FUNCTIONS),
+    (Kind::Scalar, binary::FUNCTIONS),
+    (Kind::Scalar, encoding::FUNCTIONS),
+    (Kind::Scalar, similarity::FUNCTIONS),
+    (Kind::Scalar, printf::FUNCTIONS),
+    (Kind::Scalar, number_format::FUNCTIONS),
+    (Kind::Scalar, url::FUNCTIONS),
+    (Kind::Scalar, bits::FUNCTIONS),
+    (Kind::Scalar, vector::FUNCTIONS),
+    (Kind::Scalar, random::FUNCTIONS),
+    (Kind::Scalar, session::FUNCTIONS),
     (Kind::Aggregate, aggregate::FUNCTIONS),
+    (Kind::Aggregate, distribution::FUNCTIONS),
+    (Kind::Aggregate, statistics::FUNCTIONS),
+    (Kind::Aggregate, bit_aggregate::FUNCTIONS),
     (Kind::Window, window::FUNCTIONS),
 ];
 
@@ -124,7 +159,7 @@ impl Function {
 
     pub fn apply(&self, call: Call) -> Result<Typed> {
         call.check_arity(&self.arity)?;
-        match self.body {
+        match binary::form(&call).unwrap_or(self).body {
             Body::Rows { params, returns, compute } => {
                 Ok(call.taking(params)?.kernel(returns.data_type()).rows(compute))
             }
@@ -137,8 +172,11 @@ impl Function {
 mod tests {
     #[test]
     fn the_manual_lists_every_function() {
-        let manual = include_str!("../../../../docs/sql.md");
-        let unlisted = super::names().filter(|name| !manual.contains(&format!("`{name}`")));
-        assert_eq!(unlisted.collect::<Vec<_>>(), [""; 0]);
+        let listed: Vec<_> = super::manual::function_entries().iter().map(|it| it.name).collect();
+        let known: Vec<_> = super::names().collect();
+        let unlisted = known.iter().filter(|name| !listed.contains(name));
+        let unknown = listed.iter().filter(|name| !known.contains(name));
+        assert_eq!(unlisted.chain(unknown).collect::<Vec<_>>(), [&""; 0]);
+        assert!(listed.is_sorted_by(|left, right| left < right), "a name is listed twice");
     }
 }

@@ -6,7 +6,7 @@ use super::Param::*;
 use super::{Call, Function};
 use crate::engine::spark::arithmetic::as_number;
 use crate::engine::spark::cast::convert;
-use crate::engine::spark::error::{PlanError, Result};
+use crate::engine::spark::error::Result;
 use crate::engine::spark::kernel::Kernel;
 use crate::engine::spark::value::{Value, overflow};
 use crate::engine::spark::{Typed, decimal};
@@ -118,7 +118,7 @@ fn round_toward(call: Call, mode: Mode) -> Result<Typed> {
 /// A number with thousands separators and a fixed count of decimals.
 fn format_number(mut call: Call) -> Result<Typed> {
     if !call.type_of(1).is_integer() {
-        return Err(PlanError::unsupported("format_number with a pattern"));
+        return super::number_pattern::format_number(call.taking(&[Any, Text])?);
     }
     let (value, places) = (as_number(call.arg(0), &call.name)?, places(&call)?);
     let scale = decimal::digits(&value.ty).map_or(0, |(_, scale)| scale);
@@ -140,9 +140,8 @@ fn format_number(mut call: Call) -> Result<Typed> {
         let plain = plain.ok_or_else(|| overflow(&DataType::Utf8))?;
         let (whole, fraction) = plain.split_once('.').unwrap_or((&plain, ""));
         let (sign, whole) = whole.strip_prefix('-').map_or(("", whole), |whole| ("-", whole));
-        let groups: Vec<_> =
-            whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
         let point = if width > 0 { "." } else { "" };
-        Ok(format!("{sign}{}{point}{fraction:0<width$}", groups.join(",")).into())
+        Ok(format!("{sign}{}{point}{fraction:0<width$}", super::number_pattern::grouped(whole, 3))
+            .into())
     }))
 }

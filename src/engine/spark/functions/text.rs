@@ -102,9 +102,7 @@ pub const FUNCTIONS: &[Function] = &[
         });
         Ok(translated.collect::<String>().into())
     }),
-    Function::rows("instr", &[Text, Text], Int, |row| {
-        Ok(locate(row.text(1)?, row.text(0)?, 1).into())
-    }),
+    Function::rows("instr", &[Text, Text, Int, Int], Int, nth_occurrence).optional(2),
     Function::planned("locate position charindex", 2..=3, |call| {
         let kernel = call.taking(&[Text, Text, Int])?.kernel(DataType::Int32).seeing_nulls();
         Ok(kernel.rows(|row| match row.values() {
@@ -158,8 +156,19 @@ pub const FUNCTIONS: &[Function] = &[
         let code = Some(row.integer(0)?).filter(|code| *code >= 0);
         Ok(code.map(|code| char::from(code as u8).to_string()).unwrap_or_default().into())
     }),
-    Function::rows("levenshtein", &[Text, Text], Int, |row| {
-        Ok(strsim::levenshtein(row.text(0)?, row.text(1)?).into())
+    Function::rows("quote", &[Text], Text, |row| {
+        Ok(format!("'{}'", row.text(0)?.replace('\'', "\\'")).into())
+    }),
+    Function::planned("elt", 2..=MANY, |call| {
+        let are_bytes = call.args.iter().skip(1).all(|arg| is_binary(&arg.ty));
+        let param = if are_bytes { Binary } else { Text };
+        let kernel = call.taking(&[Int, param])?.kernel(param.data_type()).seeing_nulls();
+        Ok(kernel.null_unless_ansi().needing_guard(true).rows(|row| {
+            let Some(position) = row.value(0).as_integer() else { return Ok(Value::Null) };
+            let index = usize::try_from(position).ok().filter(|index| *index > 0);
+            let chosen = index.and_then(|index| row.values().get(index));
+            chosen.cloned().ok_or_else(|| format!("elt has no value at the position {position}."))
+        }))
     }),
     Function::planned("mask", 1..=5, |call| {
         Ok(call.taking(&[Text])?.kernel(DataType::Utf8).seeing_nulls().rows(mask))
@@ -172,13 +181,40 @@ fn length(text: &str) -> i64 {
 
 /// Splits after `count` characters, or at the nearer end.
 pub(super) fn split_at(text: &str, count: i64) -> (&str, &str) {
-    let boundary = text.char_indices().nth(usize::try_from(count).unwrap_or(0));
+    let count = usize::try_from(count).unwrap_or(0);
+    let boundary = if count < text.len() { text.char_indices().nth(count) } else { None };
     boundary.and_then(|(at, _)| text.split_at_checked(at)).unwrap_or((text, ""))
 }
 
 fn substring(text: &str, position: i64, count: i64) -> &str {
-    let start = if position < 0 { length(text) + position } else { (position - 1).max(0) };
-    split_at(split_at(text, start).1, count + start.min(0)).0
+    let (skipped, count) = substring_range(|| length(text), position, count);
+    split_at(split_at(text, skipped).1, count).0
+}
+
+/// How much a substring skips, and then takes. A negative position counts from the end.
+pub(super) fn substring_range(length: impl Fn() -> i64, position: i64, count: i64) -> (i64, i64) {
+    let start = if position < 0 { length() + position } else { (position - 1).max(0) };
+    (start.max(0), count + start.min(0))
+}
+
+/// Occurrences may overlap. From a negative start, the search goes backwards.
+fn nth_occurrence<'a>(row: &Row<'a>) -> Outcome<'a> {
+    let (text, sought, start) = (row.text(0)?, row.text(1)?, row.integer_or(2, 1));
+    let skipped = usize::try_from(row.integer_or(3, 1) - 1)
+        .map_err(|_| "The occurrence in instr must be 1 or more.")?;
+    if sought.is_empty() || (start, skipped) == (1, 0) {
+        return Ok(locate(sought, text, 1).into());
+    }
+    let starts = (1..)
+        .zip(text.char_indices())
+        .filter_map(|(position, (at, _))| text.get(at..)?.starts_with(sought).then_some(position));
+    let mut positions: Vec<i64> = starts.collect();
+    let last = length(text) + start + 1;
+    positions.retain(|position| if start < 0 { *position <= last } else { *position >= start });
+    if start < 0 {
+        positions.reverse();
+    }
+    Ok(positions.get(skipped).filter(|_| start != 0).map_or(0, |position| *position).into())
 }
 
 fn locate(sought: &str, text: &str, start: i64) -> i64 {
@@ -214,7 +250,7 @@ fn capitalize(text: &str) -> String {
     capitalized
 }
 
-fn check_length(length: i64) -> Result<usize, Fault> {
+pub(super) fn check_length(length: i64) -> Result<usize, Fault> {
     if length > LONGEST {
         return Err(format!("The result would be longer than {} MiB.", LONGEST >> 20));
     }
@@ -238,6 +274,20 @@ fn pad<'a>(row: &Row<'a>, on_left: bool) -> Outcome<'a> {
 static CATEGORIES: LazyLock<Option<RegexSet>> =
     LazyLock::new(|| RegexSet::new([r"\p{Lu}", r"\p{Ll}", r"\d"]).ok());
 
+/// The value of a digit in any script. Unicode keeps each script's digits in order, from zero.
+pub(super) fn digit_value(character: char) -> Option<u32> {
+    if character.is_ascii() {
+        return character.to_digit(10);
+    }
+    let run = ('0'..=character).rev().take_while(|each| category(*each) == Some(2)).count();
+    Some(run.checked_sub(1)? as u32 % 10)
+}
+
+/// Which of [`CATEGORIES`] the character is in.
+fn category(character: char) -> Option<usize> {
+    CATEGORIES.as_ref()?.matches(character.encode_utf8(&mut [0; 4])).iter().next()
+}
+
 fn mask<'a>(row: &Row<'a>) -> Outcome<'a> {
     let Some(text) = row.value(0).as_text() else { return Ok(Value::Null) };
     // A replacement that is NULL leaves its characters as they are.
@@ -255,10 +305,7 @@ fn mask<'a>(row: &Row<'a>) -> Outcome<'a> {
         '0'..='9' => digit.unwrap_or(character),
         ..='\x7f' => other.unwrap_or(character),
         _ => {
-            let mut buffer = [0; 4];
-            let text = character.encode_utf8(&mut buffer);
-            let category = CATEGORIES.as_ref().and_then(|set| set.matches(text).iter().next());
-            let listed = category.and_then(|category| [upper, lower, digit].get(category).copied());
+            let listed = category(character).and_then(|it| [upper, lower, digit].get(it).copied());
             listed.unwrap_or(other).unwrap_or(character)
         }
     });
