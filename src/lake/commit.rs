@@ -94,7 +94,7 @@ impl Change {
         let mut metrics = self.metrics;
         if let Some(base) = base {
             base.check_writable()?;
-            metrics.files_before = base.state.try_log_data()?.num_files() as u64;
+            metrics.files_before = base.count_files()? as u64;
             let removes_data =
                 |action: &Action| matches!(action, Action::Remove(file) if file.data_change);
             if base.definition().is_append_only() && self.actions.iter().any(removes_data) {

@@ -10,7 +10,10 @@ use datafusion::{
 use deltalake::{
     DeltaTable,
     delta_datafusion::{DeltaScanConfig, DeltaScanNext},
-    kernel::{Action, Add, EagerSnapshot, LogicalFileView, transaction::PROTOCOL},
+    kernel::{
+        Action, Add, EagerSnapshot, LogicalFileView, Snapshot as LazySnapshot,
+        transaction::PROTOCOL,
+    },
     logstore::commit_uri_from_version,
     table::state::DeltaTableState,
 };
@@ -21,7 +24,9 @@ use super::{Definition, LakeError, Result, Table};
 pub struct Snapshot {
     table: Table,
     definition: Arc<Definition>,
-    pub(super) state: EagerSnapshot,
+    version: u64,
+    /// `None` for a table with no columns yet, whose files the kernel refuses to list.
+    state: Option<EagerSnapshot>,
     /// Tells this version from the same version of a table that was dropped and made again.
     pub(super) commit_tag: Option<String>,
 }
@@ -39,11 +44,21 @@ impl Table {
         if !self.exists() {
             return Err(LakeError::NotFound(format!("No Delta table at {self}")));
         }
-        let state = EagerSnapshot::try_new(self.log.as_ref(), version).await;
-        let state = state.map_err(|error| self.damaged(error))?;
-        let definition = Definition::read(state.metadata().clone(), state.protocol().clone())?;
-        let commit_tag = self.commit_tag(state.version()).await?;
-        Ok(Snapshot { table: self.clone(), definition: Arc::new(definition), state, commit_tag })
+        let (state, metadata, protocol, version) =
+            match EagerSnapshot::try_new(self.log.as_ref(), version).await {
+                Ok(it) => {
+                    (Some(it.clone()), it.metadata().clone(), it.protocol().clone(), it.version())
+                }
+                Err(error) => match LazySnapshot::try_new(self.log.as_ref(), version).await {
+                    Ok(it) if it.schema().num_fields() == 0 => {
+                        (None, it.metadata().clone(), it.protocol().clone(), it.version())
+                    }
+                    _ => return Err(self.damaged(error)),
+                },
+            };
+        let definition = Arc::new(Definition::read(metadata, protocol)?);
+        let commit_tag = self.commit_tag(version).await?;
+        Ok(Snapshot { table: self.clone(), definition, version, state, commit_tag })
     }
 
     pub(super) async fn commit_tag(&self, version: u64) -> Result<Option<String>> {
@@ -61,11 +76,11 @@ impl Snapshot {
     }
 
     pub fn version(&self) -> u64 {
-        self.state.version()
+        self.version
     }
 
     pub fn committed_at_millis(&self) -> Option<i64> {
-        self.state.version_timestamp(self.version())
+        self.state.as_ref()?.version_timestamp(self.version())
     }
 
     pub fn definition(&self) -> &Arc<Definition> {
@@ -73,21 +88,44 @@ impl Snapshot {
     }
 
     pub fn files(&self) -> Result<Vec<TableFile>> {
-        Ok(self.state.try_log_data()?.iter().map(TableFile).collect())
+        let Some(state) = &self.state else { return Ok(Vec::new()) };
+        Ok(state.try_log_data()?.iter().map(TableFile).collect())
+    }
+
+    pub(super) fn count_files(&self) -> Result<usize> {
+        Ok(self
+            .state
+            .as_ref()
+            .map(EagerSnapshot::try_log_data)
+            .transpose()?
+            .map_or(0, |it| it.num_files()))
+    }
+
+    /// The table at this version, for what deltalake does itself.
+    pub(crate) fn to_delta(&self) -> Result<DeltaTable> {
+        let mut table = DeltaTable::new(self.table.log.clone());
+        table.state = Some(DeltaTableState::new(self.state()?.clone()));
+        Ok(table)
+    }
+
+    fn state(&self) -> Result<&EagerSnapshot> {
+        self.state
+            .as_ref()
+            .ok_or_else(|| LakeError::Refused(format!("{} has no columns yet", self.table)))
     }
 
     /// The log's statistics and partition values, in the order of [`Self::files`].
     pub fn file_statistics(&self) -> Result<impl PruningStatistics> {
-        Ok(self.state.try_log_data()?)
+        Ok(self.state()?.try_log_data()?)
     }
 
     /// deltalake's scan, or `None` for a table that only our own reader takes.
     pub(crate) fn provider(&self) -> Result<Option<Arc<dyn TableProvider>>> {
-        if PROTOCOL.can_read_from(&self.state).is_err() {
+        if PROTOCOL.can_read_from(self.state()?).is_err() {
             return Ok(None);
         }
         let config = DeltaScanConfig::new().with_wrap_partition_values(false);
-        Ok(Some(Arc::new(DeltaScanNext::new(self.state.clone(), config)?)))
+        Ok(Some(Arc::new(DeltaScanNext::new(self.state()?.clone(), config)?)))
     }
 
     pub fn check_readable(&self) -> Result<()> {
@@ -101,20 +139,6 @@ impl Snapshot {
         self.definition.unwritable_features().map_or(Ok(()), |feature| {
             Err(LakeError::ReadOnly { table: self.table.to_string(), feature })
         })
-    }
-}
-
-impl From<&Snapshot> for DeltaTableState {
-    fn from(snapshot: &Snapshot) -> Self {
-        Self::new(snapshot.state.clone())
-    }
-}
-
-impl From<&Snapshot> for DeltaTable {
-    fn from(snapshot: &Snapshot) -> Self {
-        let mut table = Self::new(snapshot.table.log.clone());
-        table.state = Some(snapshot.into());
-        table
     }
 }
 

@@ -13,7 +13,7 @@ use datafusion::{
     catalog::TableProvider,
     scalar::ScalarValue,
 };
-use deltalake::{DeltaTable, delta_datafusion::DeltaCdfTableProvider, kernel::Action};
+use deltalake::{delta_datafusion::DeltaCdfTableProvider, kernel::Action};
 
 use super::{Context, Result};
 use crate::lake::{Definition, Destination, FileKind, LakeError, Moment, Snapshot, TableWriter};
@@ -131,7 +131,7 @@ pub async fn table_changes(
         );
         return Err(LakeError::Refused(message).into());
     }
-    let changes = DeltaTable::from(snapshot).scan_cdf();
+    let changes = snapshot.to_delta()?.scan_cdf();
     let changes =
         changes.with_starting_version(*versions.start()).with_ending_version(*versions.end());
     Ok(Arc::new(DeltaCdfTableProvider::try_new(changes)?))

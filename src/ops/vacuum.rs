@@ -8,10 +8,7 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use deltalake::{
-    kernel::{Action, DeletionVectorDescriptor},
-    table::state::DeltaTableState,
-};
+use deltalake::kernel::{Action, DeletionVectorDescriptor};
 use futures::TryStreamExt;
 use walkdir::{DirEntry, WalkDir};
 
@@ -102,8 +99,9 @@ async fn needed_files(snapshot: &Snapshot, cutoff: DateTime<Utc>) -> Result<Hash
         Ok(())
     };
     // A checkpoint remembers removals whose commits have been cleaned up.
-    let (delta, state) = (deltalake::DeltaTable::from(snapshot), DeltaTableState::from(snapshot));
-    let tombstones: Vec<_> = state.all_tombstones(delta.log_store().as_ref()).try_collect().await?;
+    let delta = snapshot.to_delta()?;
+    let (state, log) = (delta.snapshot().map_err(LakeError::from)?, delta.log_store());
+    let tombstones: Vec<_> = state.all_tombstones(log.as_ref()).try_collect().await?;
     for tombstone in tombstones {
         if tombstone.deletion_timestamp().is_none_or(|at| at >= cutoff.timestamp_millis()) {
             keep(&tombstone.path(), None)?;
