@@ -5,33 +5,16 @@ import multiprocessing
 import os
 import pickle
 import shutil
-import statistics
-import subprocess
 import sys
-import tempfile
-import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import queries
 from peers import CAN_RUN
+from timing import GB, Run, RunFailedError, measure, print_header, summarize
 from workloads import MAIN, SHAPES, Workload, spark_sql
-
-GB = 1e9
-
-
-@dataclass
-class Run:
-    seconds: float
-    peak_bytes: int
-    table_bytes: int = 0
-
-
-class RunFailedError(Exception):
-    pass
 
 
 def call_data(function: str, *arguments: object) -> Any:
@@ -44,35 +27,6 @@ def in_another_process(function: str, *arguments: object) -> Any:
     """A child's peak memory starts at its parent's, so this process must stay small."""
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
         return pool.submit(call_data, function, *arguments).result()
-
-
-def watch(pid: int, cap_bytes: float, has_ended: threading.Event) -> None:
-    while not has_ended.wait(0.05):
-        try:
-            pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        except OSError:
-            return
-        if pages * os.sysconf("SC_PAGE_SIZE") > cap_bytes:
-            os.kill(pid, 9)
-
-
-def measure(command: list[str], cap_bytes: float, reports_its_time: bool) -> Run:
-    has_ended = threading.Event()
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=out, stderr=errors)
-        threading.Thread(target=watch, args=(process.pid, cap_bytes, has_ended)).start()
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        has_ended.set()
-        out.seek(0)
-        errors.seek(0)
-        if process.returncode == 9:
-            raise RunFailedError(f"over {cap_bytes / GB:g} GB")
-        if process.returncode != 0:
-            print(errors.read()[-600:], file=sys.stderr)
-            raise RunFailedError("fails")
-        return Run(float(out.read()) if reports_its_time else seconds, usage.ru_maxrss * 1024)
 
 
 def command_for(
@@ -128,11 +82,6 @@ def run_workload(workload: Workload, options: argparse.Namespace) -> dict[str, R
     return {engine: failures.get(engine) or summarize(runs[engine]) for engine in engines}
 
 
-def summarize(runs: list[Run]) -> Run:
-    seconds = statistics.median(run.seconds for run in runs)
-    return Run(seconds, max(run.peak_bytes for run in runs), runs[-1].table_bytes)
-
-
 def report(workload: Workload, results: dict[str, Run | str], engines: list[str]) -> str:
     def cell(engine: str) -> str:
         run = results.get(engine, "can't")
@@ -157,13 +106,18 @@ def report(workload: Workload, results: dict[str, Run | str], engines: list[str]
     return "| " + " | ".join([workload.name, *map(cell, engines), *ratios]) + " |"
 
 
+# Each prints a table of its own, and says whether its results were right.
+SUITES: dict[str, Callable[[argparse.Namespace], bool]] = {"queries": queries.run}
+
+
 def main() -> int:
     workloads = {workload.name: workload for workload in MAIN + SHAPES}
     groups = {"main": [it.name for it in MAIN], "shapes": [it.name for it in SHAPES]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("folder", type=lambda path: Path(path).resolve())
-    parser.add_argument("--only", nargs="+", choices=[*groups, *workloads], default=list(groups))
+    choices = [*groups, *SUITES]
+    parser.add_argument("--only", nargs="+", choices=[*choices, *workloads], default=choices)
     parser.add_argument("--peers", nargs="*", choices=list(CAN_RUN), default=list(CAN_RUN))
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the rows")
@@ -172,14 +126,16 @@ def main() -> int:
     options = parser.parse_args()
 
     engines = ["lakebook", *options.peers]
-    header = ["Workload", *engines, "Speed (goal)", "Memory", "File size"]
-    print("| " + " | ".join(header) + " |\n| --- |" + " ---: |" * (len(header) - 1), flush=True)
+    names = [name for it in options.only if it not in SUITES for name in groups.get(it, [it])]
+    if names:
+        print_header("Workload", *engines, "Speed (goal)", "Memory", "File size")
     has_failed = False
-    for name in [name for chosen in options.only for name in groups.get(chosen, [chosen])]:
+    for name in names:
         results = run_workload(workloads[name].scaled(options.scale), options)
         has_failed |= isinstance(results["lakebook"], str)
         print(report(workloads[name], results, engines), flush=True)
-    return int(has_failed)
+    are_right = [SUITES[name](options) for name in options.only if name in SUITES]
+    return int(has_failed or not all(are_right))
 
 
 if __name__ == "__main__":

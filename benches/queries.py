@@ -1,0 +1,103 @@
+"""Times gold queries on the wwi template beside DuckDB, which reads the same Parquet files."""
+
+import argparse
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from timing import GB, Run, measure, print_header, summarize
+
+FACTS_AT_SCALE_1 = 50_000
+FACTS = 50_000_000
+SUMS = "sum(TotalExcludingTax) AS net, sum(TaxAmount) AS tax, sum(Profit) AS profit"
+DATES = "JOIN dimension_date d ON f.InvoiceDateKey = d.Date"
+CITIES = "JOIN dimension_city c ON f.CityKey = c.CityKey"
+
+QUERIES = {
+    "by date and city": f"""
+        SELECT d.Date, d.CalendarMonthLabel, c.City, c.StateProvince, c.SalesTerritory, {SUMS}
+        FROM fact_sale f {DATES} {CITIES} GROUP BY ALL""",
+    "by date and employee": f"""
+        SELECT d.Date, d.CalendarMonthLabel, e.PreferredName, e.Employee, {SUMS}
+        FROM fact_sale f {DATES} JOIN dimension_employee e ON f.SalespersonKey = e.EmployeeKey
+        GROUP BY ALL""",
+    "by territory and year": f"""
+        SELECT c.SalesTerritory, d.CalendarYear, {SUMS}
+        FROM fact_sale f {DATES} {CITIES} GROUP BY ALL""",
+    "one month": f"""
+        SELECT c.StateProvince, count(*) AS lines, {SUMS} FROM fact_sale f {DATES} {CITIES}
+        WHERE d.CalendarYear = 2024 AND d.ShortMonth = 'Mar' GROUP BY ALL""",
+    "best sellers": """
+        SELECT i.StockItem, sum(f.Quantity) AS units, sum(f.Profit) AS profit
+        FROM fact_sale f JOIN dimension_stock_item i ON f.StockItemKey = i.StockItemKey
+        WHERE f.Quarter = 4 GROUP BY ALL ORDER BY profit DESC LIMIT 10""",
+    "customers by month": """
+        SELECT Year, Month, count(DISTINCT CustomerKey) AS customers,
+               sum(Quantity * UnitPrice) AS revenue
+        FROM fact_sale GROUP BY ALL""",
+    "SELECT 1": "SELECT 1 AS one",
+}
+
+
+def workspace_with_facts(options: argparse.Namespace) -> Path:
+    scale = max(1, round(FACTS * options.scale / FACTS_AT_SCALE_1))
+    folder: Path = options.folder / f"wwi-{scale}"
+    if not (folder / "Tables/dbo/aggregate_sale_by_date_employee").exists():
+        init = [options.binary, "init", str(folder), "--template", "wwi", "--scale", str(scale)]
+        subprocess.run(init, check=True, capture_output=True)
+        flow = measure([options.binary, "-w", str(folder), "run"], options.cap * GB, False)
+        print(f"\nThe flow took {flow.seconds:.3g} s and {flow.peak_bytes / GB:.2f} GB.")
+    return folder
+
+
+def run(options: argparse.Namespace) -> bool:
+    folder = workspace_with_facts(options)
+    ours, theirs = (str(options.folder / f"{name}.parquet") for name in ("ours", "theirs"))
+    print_header("Query", "Lakebook", "DuckDB", "Speed")
+    are_right = True
+    for name, sql in QUERIES.items():
+        lakebook = [options.binary, "-w", str(folder), "sql", sql, "-o", ours]
+        duckdb = [sys.executable, __file__, "query", str(folder), sql, theirs]
+        commands = [(lakebook, False), (duckdb, True)]
+        runs: list[list[Run]] = [[], []]
+        for _ in range(options.runs):
+            for (command, reports_its_time), of_engine in zip(commands, runs, strict=True):
+                of_engine.append(measure(command, options.cap * GB, reports_its_time))
+        is_right = subprocess.run([sys.executable, __file__, "compare", ours, theirs], check=False)
+        are_right &= is_right.returncode == 0
+        we, they = map(summarize, runs)
+        cells = [f"{it.seconds:.3g} s, {it.peak_bytes / GB:.2f} GB" for it in (we, they)]
+        ratio = "WRONG ROWS" if is_right.returncode else f"{they.seconds / we.seconds:.1f}x"
+        print("| " + " | ".join([name, *cells, ratio]) + " |", flush=True)
+    return are_right
+
+
+def query(folder: str, sql: str, result: str) -> None:
+    """Prints DuckDB's seconds. It is handed each table's files, and has no log to read."""
+    import duckdb
+    from deltalake import DeltaTable
+
+    database = duckdb.connect()
+    database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    for table in Path(folder, "Tables/dbo").iterdir():
+        files = DeltaTable(table).file_uris()
+        database.execute(f"CREATE VIEW {table.name} AS FROM read_parquet({files})")
+    started = time.perf_counter()
+    database.execute(f"COPY ({sql}) TO '{result}'")
+    print(time.perf_counter() - started)
+
+
+def compare(ours: str, theirs: str) -> None:
+    import duckdb
+
+    a, b = f"FROM '{ours}'", f"FROM '{theirs}'"
+    odd_rows = duckdb.sql(f"({a} EXCEPT ALL {b}) UNION ALL ({b} EXCEPT ALL {a}) LIMIT 1")
+    sys.exit(len(odd_rows.fetchall()))
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "query":
+        query(*sys.argv[2:])
+    else:
+        compare(*sys.argv[2:])
