@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use datafusion::{
     arrow::datatypes::SchemaRef,
     catalog::{Session, TableProvider},
-    common::DFSchema,
+    common::{DFSchema, Statistics, stats::Precision},
     error::Result as QueryResult,
     execution::{SendableRecordBatchStream, SessionState, TaskContext},
     logical_expr::{Expr, TableProviderFilterPushDown, TableType},
@@ -27,8 +27,8 @@ use crate::lake::{RowGroup, Snapshot, TableFile};
 
 pub fn provider(snapshot: &Snapshot) -> Result<Arc<dyn TableProvider>> {
     snapshot.check_readable()?;
-    let own = || Arc::new(OwnScan { snapshot: snapshot.clone(), only: None }) as _;
-    Ok(snapshot.provider()?.unwrap_or_else(own))
+    let theirs = snapshot.provider()?;
+    Ok(Arc::new(TableScan { snapshot: snapshot.clone(), theirs, only: None }))
 }
 
 /// The rows of files that some version of the table had, with the columns of `snapshot`.
@@ -37,13 +37,14 @@ pub fn provider_of_files(
     files: Vec<TableFile>,
 ) -> Result<Arc<dyn TableProvider>> {
     snapshot.check_readable()?;
-    Ok(Arc::new(OwnScan { snapshot: snapshot.clone(), only: Some(files) }))
+    Ok(Arc::new(TableScan { snapshot: snapshot.clone(), theirs: None, only: Some(files) }))
 }
 
-/// A scan by the reader that operations use. It takes the features that deltalake's refuses.
 #[derive(Debug)]
-struct OwnScan {
+struct TableScan {
     snapshot: Snapshot,
+    /// deltalake's scan. Without it, the reader that operations use takes its place.
+    theirs: Option<Arc<dyn TableProvider>>,
     only: Option<Vec<TableFile>>,
 }
 
@@ -54,7 +55,7 @@ struct Lane {
     groups: Vec<RowGroup>,
 }
 
-impl OwnScan {
+impl TableScan {
     async fn groups(&self, interest: Interest) -> Result<Vec<RowGroup>> {
         let (snapshot, interests) = (&self.snapshot, [interest]);
         let files = match &self.only {
@@ -66,9 +67,20 @@ impl OwnScan {
 }
 
 #[async_trait]
-impl TableProvider for OwnScan {
+impl TableProvider for TableScan {
     fn schema(&self) -> SchemaRef {
-        self.snapshot.definition().schema().clone()
+        self.theirs
+            .as_ref()
+            .map_or_else(|| self.snapshot.definition().schema().clone(), |it| it.schema())
+    }
+
+    fn statistics(&self) -> Option<Statistics> {
+        let files = self.only.clone().or_else(|| self.snapshot.files().ok())?;
+        let rows: u64 = files.iter().map(TableFile::rows).sum::<Option<_>>()?;
+        Some(
+            Statistics::new_unknown(&self.schema())
+                .with_num_rows(Precision::Inexact(rows as usize)),
+        )
     }
 
     fn table_type(&self) -> TableType {
@@ -79,7 +91,10 @@ impl TableProvider for OwnScan {
         &self,
         filters: &[&Expr],
     ) -> QueryResult<Vec<TableProviderFilterPushDown>> {
-        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
+        match &self.theirs {
+            Some(theirs) => theirs.supports_filters_pushdown(filters),
+            None => Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()]),
+        }
     }
 
     async fn scan(
@@ -89,6 +104,9 @@ impl TableProvider for OwnScan {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> QueryResult<Arc<dyn ExecutionPlan>> {
+        if let Some(theirs) = &self.theirs {
+            return theirs.scan(session, projection, filters, limit).await;
+        }
         let columns =
             projection.cloned().unwrap_or_else(|| self.snapshot.definition().all_columns());
         let schema = Arc::new(self.schema().project(&columns)?);

@@ -6,3 +6,4 @@ mod foreign;
 mod layout;
 mod loading;
 mod model;
+mod stars;

@@ -27,6 +27,7 @@ use std::sync::Arc;
 use datafusion::error::DataFusionError;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 
 pub use self::cast::assign;
@@ -47,6 +48,10 @@ pub fn session_state(
     options.set("datafusion.execution.skip_physical_aggregate_schema_check", "true")?;
     // deltalake's scan can't take a hash join's keys as an IN list on a partition column.
     options.set("datafusion.optimizer.hash_join_inlist_pushdown_max_size", "0")?;
+    // Sides can be swapped only before the plan is partitioned.
+    let mut physical_rules = PhysicalOptimizer::new().rules;
+    let selection = physical_rules.iter().position(|rule| rule.name() == "join_selection");
+    physical_rules.insert(selection.map_or(0, |at| at + 1), Arc::new(rules::HoldSmallerSide));
     Ok(SessionStateBuilder::new()
         .with_config(config)
         .with_runtime_env(runtime)
@@ -56,6 +61,8 @@ pub fn session_state(
         .with_window_functions(SessionStateDefaults::default_window_functions())
         .with_expr_planners(SessionStateDefaults::default_expr_planners())
         .with_analyzer_rule(Arc::new(rules::SubqueriesToJoins))
+        .with_optimizer_rule(Arc::new(rules::AggregateBeforeJoins))
+        .with_physical_optimizer_rules(physical_rules)
         .with_physical_optimizer_rule(Arc::new(rules::FilterInOrder))
         .build())
 }
