@@ -11,6 +11,7 @@ mod session;
 mod settings;
 pub mod spark;
 mod statements;
+mod zoned;
 
 use std::time::Duration;
 
@@ -122,7 +123,7 @@ impl Engine {
                 Err(error) => return Err(error),
                 Ok(outcome) => {
                     session.remember(statement, &self.catalog)?;
-                    return Ok(outcome);
+                    return outcome.shown_in(session.settings.mode.zone);
                 }
             }
         }

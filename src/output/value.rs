@@ -11,6 +11,7 @@ use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use super::OutputError;
 use super::text::{push_escape, steers_terminal};
 use crate::sql::scalar::{self, DAY, SECOND};
+use crate::sql::{Zone, interval::Fields};
 
 /// Shows the values of an array as Spark's `CAST(x AS STRING)` does, and binary as hexadecimal.
 pub struct Formatter<'a> {
@@ -66,7 +67,17 @@ fn flat(array: &dyn Array) -> Result<WriteValue<'_>, OutputError> {
     const MILLI: i128 = SECOND / 1000;
     const MICRO: i128 = MILLI / 1000;
     use TimeUnit::{Microsecond, Millisecond, Nanosecond, Second};
-    use scalar::{binary, date, day_time_interval as span, float, time, timestamp as instant};
+    use scalar::{binary, date, float, time};
+    let fields = Fields::of(array.data_type());
+    let count = move |count: i128, out: &mut String| {
+        fields.map_or(Err(fmt::Error), |fields| fields.write(count, out))
+    };
+    let span = move |nanos: i128, out: &mut String| count(nanos / MICRO, out);
+    let zone = zone_of(array.data_type());
+    let instant = move |nanos: i128, out: &mut String| {
+        let offset = zone.offset_at(nanos.div_euclid(MICRO) as i64);
+        scalar::timestamp(nanos + i128::from(offset) * SECOND, out)
+    };
     Ok(match array.data_type() {
         DataType::Float16 => each::<types::Float16Type>(array, |v, out| float(v.to_f32(), out)),
         DataType::Float32 => each::<types::Float32Type>(array, float),
@@ -98,14 +109,20 @@ fn flat(array: &dyn Array) -> Result<WriteValue<'_>, OutputError> {
             Nanosecond => ticks::<types::DurationNanosecondType>(array, 1, span),
         },
         DataType::Interval(IntervalUnit::YearMonth) => {
-            each::<types::IntervalYearMonthType>(array, scalar::year_month_interval)
+            ticks::<types::IntervalYearMonthType>(array, 1, count)
+        }
+        DataType::Decimal32(..) if fields.is_some() => {
+            ticks::<types::Decimal32Type>(array, 1, count)
+        }
+        DataType::Decimal64(..) if fields.is_some() => {
+            ticks::<types::Decimal64Type>(array, 1, count)
         }
         DataType::Interval(IntervalUnit::DayTime) => {
-            each::<types::IntervalDayTimeType>(array, |v, out| {
-                if v.milliseconds == 0 {
-                    return write!(out, "INTERVAL '{}' DAY", v.days);
-                }
-                span(i128::from(v.days) * DAY + i128::from(v.milliseconds) * MILLI, out)
+            each::<types::IntervalDayTimeType>(array, move |v, out| {
+                let fields =
+                    fields.map(|days| if v.milliseconds == 0 { days } else { days.widest() });
+                let nanos = i128::from(v.days) * DAY + i128::from(v.milliseconds) * MILLI;
+                fields.ok_or(fmt::Error)?.write(nanos / MICRO, out)
             })
         }
         DataType::Interval(IntervalUnit::MonthDayNano) => {
@@ -120,6 +137,14 @@ fn flat(array: &dyn Array) -> Result<WriteValue<'_>, OutputError> {
     })
 }
 
+/// The zone on whose clocks a type's timestamps are shown.
+pub(super) fn zone_of(data_type: &DataType) -> Zone {
+    match data_type {
+        DataType::Timestamp(_, Some(zone)) => zone.parse().unwrap_or(Zone::UTC),
+        _ => Zone::UTC,
+    }
+}
+
 fn each<'a, T: ArrowPrimitiveType>(
     array: &'a dyn Array,
     write: impl Fn(T::Native, &mut String) -> fmt::Result + 'a,
@@ -129,17 +154,18 @@ fn each<'a, T: ArrowPrimitiveType>(
 }
 
 /// For values that count ticks of `nanos` each.
-fn ticks<T: ArrowPrimitiveType<Native: Into<i128>>>(
-    array: &dyn Array,
+fn ticks<'a, T: ArrowPrimitiveType<Native: Into<i128>>>(
+    array: &'a dyn Array,
     nanos: i128,
-    write: fn(i128, &mut String) -> fmt::Result,
-) -> WriteValue<'_> {
+    write: impl Fn(i128, &mut String) -> fmt::Result + 'a,
+) -> WriteValue<'a> {
     each::<T>(array, move |value, out| write(value.into() * nanos, out))
 }
 
 /// Numbers and booleans stand bare. The rest are strings, NaN and the infinities among them.
 fn as_json<'a>(data_type: &DataType, write: WriteValue<'a>) -> WriteValue<'a> {
-    let is_bare = data_type.is_numeric() || *data_type == DataType::Boolean;
+    let is_bare = (data_type.is_numeric() && Fields::of(data_type).is_none())
+        || *data_type == DataType::Boolean;
     Box::new(move |row, out| {
         let start = out.len();
         write(row, out)?;

@@ -5,6 +5,7 @@
 
 mod access;
 mod dialect;
+pub mod interval;
 mod literals;
 mod name;
 mod parse;

@@ -63,24 +63,11 @@ pub fn time(nanos: i128, out: &mut String) -> Result {
     fraction(nanos, out)
 }
 
-fn fraction(nanos: i128, out: &mut String) -> Result {
+pub(super) fn fraction(nanos: i128, out: &mut String) -> Result {
     match nanos.abs() % SECOND {
         0 => Ok(()),
         part => write!(out, ".{}", format!("{part:09}").trim_end_matches('0')),
     }
-}
-
-/// `INTERVAL '1 02:03:04' DAY TO SECOND`
-pub fn day_time_interval(nanos: i128, out: &mut String) -> Result {
-    write!(out, "INTERVAL '{}{} ", minus(nanos), nanos.abs() / DAY)?;
-    time(nanos.abs(), out)?;
-    out.write_str("' DAY TO SECOND")
-}
-
-/// `INTERVAL '1-2' YEAR TO MONTH`
-pub fn year_month_interval(months: i32, out: &mut String) -> Result {
-    let (sign, months) = (minus(months.into()), months.unsigned_abs());
-    write!(out, "INTERVAL '{sign}{}-{}' YEAR TO MONTH", months / 12, months % 12)
 }
 
 /// `1 years 2 months 3 days 4.5 seconds`

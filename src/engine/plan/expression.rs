@@ -9,7 +9,7 @@ use super::from::last_part;
 use super::literal::{constant, escape, interval_literal, text};
 use super::scope::{Scope, repeatable};
 use super::{PlanError, Planner, Result, refuse};
-use crate::engine::spark::arithmetic::{Operation, as_number, negate};
+use crate::engine::spark::arithmetic::{Operation, negate};
 use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::functions::{Call, map};
 use crate::engine::spark::predicate::{self, compare, condition};
@@ -78,6 +78,7 @@ impl Planner<'_> {
                 let on_fault =
                     if *kind == ast::CastKind::TryCast { OnFault::Null } else { OnFault::Fail };
                 cast(self.expression(expr, scope)?, &arrow_type(data_type)?, on_fault)
+                    .map(Typed::computed)
             }
             Sql::Subquery(query) => self.scalar_subquery(query, scope),
             _ => match self.test(expr, scope)? {
@@ -213,7 +214,7 @@ impl Planner<'_> {
         let value = self.expression(operand, scope)?;
         match operator {
             UnaryOperator::Minus => negate(value),
-            UnaryOperator::Plus => as_number(value, "+"),
+            UnaryOperator::Plus => Call::of("positive", vec![value]).apply(),
             UnaryOperator::Not | UnaryOperator::BangNot => {
                 Ok(Typed::boolean(predicate::not(condition(value, "NOT")?)))
             }

@@ -16,8 +16,10 @@ use super::scope::Scope;
 use super::select::Clauses;
 use super::{PlanError, Planner, Result, refuse};
 use crate::engine::spark::Typed;
-use crate::engine::spark::data_type::{is_datetime, is_number};
+use crate::engine::spark::cast::{OnFault, cast};
+use crate::engine::spark::data_type::{DAY_INTERVAL, is_datetime, is_number};
 use crate::engine::spark::functions::Over;
+use crate::sql::interval::Fields;
 use crate::sql::same_name;
 
 impl Planner<'_> {
@@ -117,6 +119,11 @@ impl Planner<'_> {
 /// A distance in RANGE, in the type that DataFusion wants for the one sort key.
 fn range_distance(distance: &Typed, keys: &[Typed]) -> Option<ScalarValue> {
     let [key] = keys else { return None };
+    let widest = Fields::of(&distance.ty).map(|fields| fields.widest().data_type());
+    let distance = match widest.filter(|_| distance.ty != DAY_INTERVAL) {
+        Some(widest) => cast(distance.clone(), &widest, OnFault::Fail).ok()?,
+        None => distance.clone(),
+    };
     let (months, days, micros) = match distance.constant().filter(|value| !value.is_null())? {
         number if is_number(&key.ty) && is_number(&distance.ty) => {
             return number

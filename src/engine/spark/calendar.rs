@@ -21,6 +21,18 @@ pub fn days(date: NaiveDate) -> i64 {
     i64::from(date.to_epoch_days())
 }
 
+/// The days of a date in any year that a date can have, which is more than chrono knows.
+pub fn days_of(year: i64, month: u32, day: u32) -> Option<i64> {
+    const FOUR_CENTURIES: i64 = 146_097;
+    let within = days(NaiveDate::from_ymd_opt(year.rem_euclid(400) as i32, month, day)?);
+    i32::try_from(within + year.div_euclid(400) * FOUR_CENTURIES).ok().map(i64::from)
+}
+
+/// The instant at which a day starts.
+pub fn start_of_day(days: i64, zone: Zone) -> Result<i64, Fault> {
+    Ok(zone.instant(days.checked_mul(DAY).ok_or_else(out_of_range)?))
+}
+
 /// The time `micros` after the start of 1970.
 pub fn time(micros: i64) -> Result<NaiveDateTime, Fault> {
     DateTime::from_timestamp_micros(micros).map(|time| time.naive_utc()).ok_or_else(out_of_range)

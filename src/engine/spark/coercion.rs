@@ -4,11 +4,12 @@ use datafusion::arrow::datatypes::DataType;
 
 use super::cast::{OnFault, cast};
 use super::data_type::{
-    MONTH_INTERVAL, TIME_INTERVAL, TIMESTAMP_NTZ, array_of, is_binary, is_datetime, is_interval,
-    is_number, is_text, map_of, map_parts, struct_of, timestamp, type_name,
+    TIMESTAMP_NTZ, array_of, is_binary, is_datetime, is_number, is_text, map_of, map_parts,
+    struct_of, timestamp, type_name,
 };
 use super::error::{PlanError, Result};
-use super::{Typed, decimal};
+use super::{Mode, Typed, decimal};
+use crate::sql::interval::Fields;
 use crate::sql::same_name;
 
 /// Casts `values` to their common type. `what` names them in the error.
@@ -23,6 +24,11 @@ pub fn common_type_of<'a>(
     types: impl IntoIterator<Item = &'a DataType>,
     what: &str,
 ) -> Result<DataType> {
+    let mut types: Vec<_> = types.into_iter().collect();
+    if !Mode::current().is_ansi {
+        // Text goes first, and takes in types that have nothing else in common.
+        types.sort_by_key(|ty| !is_text(ty));
+    }
     types.into_iter().try_fold(DataType::Null, |common, ty| {
         common_type(&common, ty).ok_or_else(|| {
             let (left, right) = (type_name(&common), type_name(ty));
@@ -43,11 +49,17 @@ fn widen(left: &DataType, right: &DataType) -> Option<DataType> {
     if let Some(((left_key, left), (right_key, right))) = map_parts(left).zip(map_parts(right)) {
         return Some(map_of(common_type(left_key, right_key)?, common_type(left, right)?));
     }
+    let is_ansi = Mode::current().is_ansi;
     Some(match (left, right) {
         (DataType::Null, _) => right.clone(),
         (DataType::Utf8, DataType::Utf8View) | (DataType::Binary, DataType::BinaryView) => {
             right.clone()
         }
+        _ if is_text(left) && !is_ansi => {
+            let is_promoted = is_number(right) || is_datetime(right) || Fields::of(right).is_some();
+            is_promoted.then(|| left.clone())?
+        }
+        (DataType::Float32, _) if right.is_signed_integer() && !is_ansi => DataType::Float32,
         _ if is_text(left) => match right {
             _ if right.is_signed_integer() => DataType::Int64,
             _ if is_number(right) => DataType::Float64,
@@ -62,9 +74,7 @@ fn widen(left: &DataType, right: &DataType) -> Option<DataType> {
         (DataType::Decimal128(..), _) => wider_decimal(left, right)?,
         (DataType::Date32, DataType::Timestamp(..)) => right.clone(),
         _ if *left == TIMESTAMP_NTZ && *right == timestamp() => timestamp(),
-        _ if *left == TIME_INTERVAL && is_interval(right) && *right != MONTH_INTERVAL => {
-            TIME_INTERVAL
-        }
+        _ if let Some(fields) = Fields::of(left) => fields.union(Fields::of(right)?)?.data_type(),
         (DataType::List(left), DataType::List(right)) => {
             array_of(common_type(left.data_type(), right.data_type())?)
         }

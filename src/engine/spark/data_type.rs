@@ -10,6 +10,7 @@ use sqlparser::ast;
 
 use super::decimal::MAX_PRECISION;
 use super::error::{PlanError, Result};
+use crate::sql::interval::Fields;
 
 pub const UTC: &str = "UTC";
 pub const TIMESTAMP_NTZ: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
@@ -17,6 +18,8 @@ pub const MONTH_INTERVAL: DataType = DataType::Interval(IntervalUnit::YearMonth)
 /// Whole days, which unlike [`TIME_INTERVAL`] leave a date a date when added to it.
 pub const DAY_INTERVAL: DataType = DataType::Interval(IntervalUnit::DayTime);
 pub const TIME_INTERVAL: DataType = DataType::Duration(TimeUnit::Microsecond);
+/// The type of `make_interval`, with months, days and a time that are kept apart.
+pub const CALENDAR_INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 
 /// The Arrow type of a type written in SQL.
 pub fn arrow_type(ty: &ast::DataType) -> Result<DataType> {
@@ -41,6 +44,12 @@ pub fn arrow_type(ty: &ast::DataType) -> Result<DataType> {
         Sql::Timestamp(None, ast::TimezoneInfo::None) => timestamp(),
         Sql::TimestampNtz(None) | Sql::Timestamp(None, ast::TimezoneInfo::WithoutTimeZone) => {
             TIMESTAMP_NTZ
+        }
+        Sql::Interval { fields: None, precision: None } => CALENDAR_INTERVAL,
+        Sql::Interval { fields: Some(fields), precision: None }
+            if let Some(fields) = Fields::named(&fields.to_string()) =>
+        {
+            fields.data_type()
         }
         Sql::Array(ast::ArrayElemTypeDef::AngleBracket(element)) => array_of(arrow_type(element)?),
         Sql::Map(key, value) => map_of(arrow_type(key)?, arrow_type(value)?),
@@ -90,9 +99,10 @@ pub fn type_name(ty: &DataType) -> String {
         DataType::Date32 => "date",
         DataType::Timestamp(_, Some(_)) => "timestamp",
         DataType::Timestamp(_, None) => "timestamp_ntz",
-        DataType::Interval(IntervalUnit::YearMonth) => "interval year to month",
-        DataType::Interval(IntervalUnit::DayTime) => "interval day",
-        DataType::Duration(_) => "interval day to second",
+        DataType::Interval(IntervalUnit::MonthDayNano) => "interval",
+        ty if let Some(fields) = Fields::of(ty) => {
+            return format!("interval {fields}").to_lowercase();
+        }
         DataType::Decimal128(precision, scale) => return format!("decimal({precision},{scale})"),
         DataType::List(element) => return format!("array<{}>", type_name(element.data_type())),
         DataType::Struct(fields) => {
@@ -135,9 +145,6 @@ pub fn stored_type(ty: &DataType) -> Result<DataType> {
 
 /// The Arrow type that stands for `ty` in expressions. Files and scans bring many others.
 pub fn canonical(ty: &DataType) -> DataType {
-    let inner = |field: &FieldRef| {
-        Arc::new(field.as_ref().clone().with_data_type(canonical(field.data_type())))
-    };
     match ty {
         DataType::Dictionary(_, values) => canonical(values),
         DataType::LargeUtf8 => DataType::Utf8,
@@ -147,16 +154,26 @@ pub fn canonical(ty: &DataType) -> DataType {
         DataType::UInt32 => DataType::Int64,
         DataType::UInt64 => DataType::Decimal128(20, 0),
         DataType::Float16 => DataType::Float32,
-        DataType::Decimal32(precision, scale) | DataType::Decimal64(precision, scale) => {
-            DataType::Decimal128(*precision, *scale)
-        }
+        DataType::Decimal32(precision, scale @ 0..)
+        | DataType::Decimal64(precision, scale @ 0..) => DataType::Decimal128(*precision, *scale),
         DataType::Date64 => DataType::Date32,
         DataType::Timestamp(_, Some(_)) => timestamp(),
         DataType::Timestamp(_, None) => TIMESTAMP_NTZ,
         DataType::Duration(_) => TIME_INTERVAL,
-        DataType::List(element)
-        | DataType::LargeList(element)
-        | DataType::FixedSizeList(element, _) => DataType::List(inner(element)),
+        DataType::LargeList(element) | DataType::FixedSizeList(element, _) => {
+            canonical(&DataType::List(Arc::clone(element)))
+        }
+        _ => with_parts(ty, canonical),
+    }
+}
+
+/// An array, map or struct type with each of the types directly inside it changed.
+pub fn with_parts(ty: &DataType, change: impl Fn(&DataType) -> DataType) -> DataType {
+    let inner = |field: &FieldRef| {
+        Arc::new(field.as_ref().clone().with_data_type(change(field.data_type())))
+    };
+    match ty {
+        DataType::List(element) => DataType::List(inner(element)),
         DataType::Map(entries, sorted) => DataType::Map(inner(entries), *sorted),
         DataType::Struct(fields) => DataType::Struct(fields.iter().map(inner).collect()),
         other => other.clone(),
@@ -204,5 +221,5 @@ pub fn is_datetime(ty: &DataType) -> bool {
 }
 
 pub fn is_interval(ty: &DataType) -> bool {
-    [MONTH_INTERVAL, DAY_INTERVAL, TIME_INTERVAL].contains(ty)
+    Fields::of(ty).is_some() || *ty == CALENDAR_INTERVAL
 }

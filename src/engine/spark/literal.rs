@@ -1,13 +1,15 @@
 //! The values and types of literals.
 
-use datafusion::arrow::datatypes::{DataType, IntervalDayTime};
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 
-use super::calendar::{DAY, HOUR, MINUTE, SECOND, Unit};
 use super::cast::{OnFault, cast, print::excerpt};
 use super::data_type::type_name;
 use super::error::{PlanError, Result};
+use super::interval::Span;
+use super::value::{Value, build};
 use super::{Typed, decimal};
+use crate::sql::interval::Fields;
 
 /// A number as written, with its sign and a suffix such as `L` or `BD`.
 pub fn number(text: &str) -> Result<Typed> {
@@ -43,7 +45,7 @@ fn exact(text: &str) -> Option<ScalarValue> {
 /// A literal such as `DATE '2024-02-29'`.
 pub fn typed(text: &str, ty: &DataType) -> Result<Typed> {
     let value = cast(Typed::literal(text), ty, OnFault::Fail)?.constant();
-    value.map(Typed::literal).ok_or_else(|| {
+    value.filter(|value| !value.is_null()).map(Typed::literal).ok_or_else(|| {
         PlanError::new(format!("'{}' is not a valid {}.", excerpt(text), type_name(ty)))
     })
 }
@@ -64,58 +66,25 @@ pub(super) fn unhex(hex: &str) -> Option<Vec<u8>> {
 
 /// An interval of amounts and units, such as `1 day -2 hours`.
 pub fn interval(text: &str) -> Result<Typed> {
-    let words: Vec<_> = text.split_whitespace().collect();
-    let parts = words.chunks(2).map(|part| match part {
-        [amount, unit] => Some((*amount, Unit::named(unit)?)),
-        _ => None,
-    });
-    parts
-        .collect::<Option<Vec<_>>>()
-        .and_then(|parts| total(&parts, 1))
-        .ok_or_else(|| invalid(text))
+    let literal = || {
+        let (span, named) = Span::read(text)?;
+        let ty = Fields::new(*named.iter().min()?, *named.iter().max()?)?.data_type();
+        constant(span.value(&ty)?, &ty)
+    };
+    literal().ok_or_else(|| invalid(text))
 }
 
 /// An interval with a range of fields, such as `'1 02:03' DAY TO MINUTE`.
 pub fn interval_between(text: &str, first: &str, last: &str) -> Result<Typed> {
-    const FIELDS: [Unit; 6] = [
-        Unit::Months(12),
-        Unit::Months(1),
-        Unit::Micros(DAY),
-        Unit::Micros(HOUR),
-        Unit::Micros(MINUTE),
-        Unit::Micros(SECOND),
-    ];
-    let position = |name| FIELDS.iter().position(|unit| Some(*unit) == Unit::named(name));
-    let units = position(first).zip(position(last)).and_then(|(from, to)| FIELDS.get(from..=to));
-    let sign = if text.starts_with('-') { -1 } else { 1 };
-    let amounts: Vec<_> = text.trim_start_matches(['-', '+']).split(['-', ' ', ':']).collect();
-    let units = units.filter(|units| units.len() == amounts.len()).ok_or_else(|| invalid(text))?;
-    let parts: Vec<_> = amounts.into_iter().zip(units.iter().copied()).collect();
-    total(&parts, sign).ok_or_else(|| invalid(text))
+    let literal = || {
+        let fields = Fields::named(&format!("{first} TO {last}"))?;
+        constant(fields.read(text.trim())?.into(), &fields.data_type())
+    };
+    literal().ok_or_else(|| invalid(text))
 }
 
-fn total(parts: &[(&str, Unit)], sign: i64) -> Option<Typed> {
-    let (mut months, mut micros) = (None::<i64>, None::<i64>);
-    for (amount, unit) in parts {
-        let (sum, amount, size) = match unit {
-            Unit::Micros(SECOND) => {
-                let (digits, scale) = decimal::parse(amount)?;
-                (&mut micros, decimal::rescale(digits, scale, (18, 6))? as i64, &1)
-            }
-            Unit::Micros(size) => (&mut micros, amount.parse().ok()?, size),
-            Unit::Months(size) => (&mut months, amount.parse().ok()?, size),
-        };
-        *sum = Some(sum.unwrap_or(0).checked_add(amount.checked_mul(size * sign)?)?);
-    }
-    let is_days = parts.iter().all(|(_, unit)| matches!(unit, Unit::Micros(DAY..)));
-    Some(Typed::literal(match (months, micros) {
-        (Some(months), None) => ScalarValue::IntervalYearMonth(Some(months.try_into().ok()?)),
-        (None, Some(micros)) if is_days => {
-            ScalarValue::IntervalDayTime(Some(IntervalDayTime::new((micros / DAY) as i32, 0)))
-        }
-        (None, Some(micros)) => ScalarValue::DurationMicrosecond(Some(micros)),
-        _ => return None,
-    }))
+fn constant(value: Value, ty: &DataType) -> Option<Typed> {
+    ScalarValue::try_from_array(&build(vec![value], ty).ok()?, 0).ok().map(Typed::literal)
 }
 
 fn invalid(text: &str) -> PlanError {

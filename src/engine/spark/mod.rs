@@ -13,6 +13,7 @@ mod date_pattern;
 pub(super) mod decimal;
 pub(super) mod error;
 pub(super) mod functions;
+mod interval;
 mod java_regex;
 mod kernel;
 pub(super) mod literal;

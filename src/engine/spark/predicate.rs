@@ -10,18 +10,28 @@ use datafusion::logical_expr::expr::{Case, Exists, InSubquery, Like};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator, binary_expr, lit, when};
 
-use super::Typed;
 use super::cast::{OnFault, cast};
 use super::coercion::{common_type, unify};
-use super::data_type::{is_text, struct_of, type_name};
+use super::data_type::{is_number, is_text, struct_of, type_name};
 use super::error::{PlanError, Result};
 use super::kernel::{Kernel, needs_guard};
+use super::{Mode, Typed};
 
 /// `=`, `<`, `<=>` and their kin.
 pub fn compare(left: Typed, operator: Operator, right: Typed) -> Result<Typed> {
     let (left, right) = (as_flag(left, &right.ty), right);
     let right = as_flag(right, &left.ty);
-    let ty = comparison_type(&left.ty, &right.ty)?;
+    let ty = match (&left.ty, &right.ty) {
+        // Outside ANSI mode text takes the other's type here, though in a list it is the reverse.
+        (text, other) | (other, text) if is_text(text) && !Mode::current().is_ansi => match other {
+            DataType::Decimal128(..) => DataType::Float64,
+            _ if other.is_nested() || other.is_null() || is_text(other) => {
+                comparison_type(text, other)?
+            }
+            _ => other.clone(),
+        },
+        (left, right) => comparison_type(left, right)?,
+    };
     let (left, right) = (cast(left, &ty, OnFault::Fail)?, cast(right, &ty, OnFault::Fail)?);
     Ok(Typed::boolean(binary_expr(left.expr, operator, right.expr)))
 }
@@ -39,7 +49,7 @@ pub fn comparison_type(left: &DataType, right: &DataType) -> Result<DataType> {
             Some(struct_of(fields.collect::<Result<Vec<_>>>()?))
         }
         // Spark refuses these in ANSI mode, but SQL written for other engines is full of them.
-        (DataType::Boolean, number) | (number, DataType::Boolean) if number.is_integer() => {
+        (DataType::Boolean, number) | (number, DataType::Boolean) if is_number(number) => {
             Some(number.clone())
         }
         _ => common_type(left, right),

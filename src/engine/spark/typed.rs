@@ -73,6 +73,17 @@ impl Typed {
         Self { expr: cast(self.expr, to.clone()), ty: to.clone() }
     }
 
+    /// The same value as the result of a computation. Beside a decimal, an integer literal counts
+    /// only the digits that it was written with.
+    pub fn computed(self) -> Self {
+        match self.expr {
+            Expr::Literal(..) if self.ty.is_integer() => {
+                Self { expr: cast(self.expr, self.ty.clone()), ty: self.ty }
+            }
+            _ => self,
+        }
+    }
+
     /// The same value, which DataFusion then allows to be NULL and knows nothing else about.
     pub fn nullable(self) -> Self {
         let ty = self.ty.clone();

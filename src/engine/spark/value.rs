@@ -9,6 +9,8 @@ use datafusion::arrow::array::*;
 use datafusion::arrow::buffer::{NullBuffer, OffsetBuffer};
 use datafusion::arrow::datatypes::*;
 
+use super::calendar::DAY;
+
 /// What went wrong in one row, as a sentence for the user.
 pub type Fault = String;
 
@@ -25,7 +27,8 @@ pub enum Value<'a> {
     Decimal(i128),
     Text(Cow<'a, str>),
     Bytes(Cow<'a, [u8]>),
-    /// An array's elements, a struct's fields, or a map's entries as pairs.
+    /// An array's elements, a struct's fields, a map's entries as pairs, or the months, days and
+    /// microseconds of a calendar interval.
     List(Vec<Value<'a>>),
 }
 
@@ -136,9 +139,19 @@ pub fn reader(array: &dyn Array) -> Result<Reader<'_>, Fault> {
         DataType::Duration(TimeUnit::Microsecond) => integers!(DurationMicrosecondType),
         DataType::Interval(IntervalUnit::YearMonth) => integers!(IntervalYearMonthType),
         DataType::Interval(IntervalUnit::DayTime) => {
-            let days = |interval: IntervalDayTime| Value::from(interval.days);
+            let days = |interval: IntervalDayTime| {
+                Value::from(i64::from(interval.days).saturating_mul(DAY))
+            };
             read!(array.as_primitive::<IntervalDayTimeType>(), days)
         }
+        DataType::Interval(IntervalUnit::MonthDayNano) => {
+            let parts = |it: IntervalMonthDayNano| {
+                Value::list([it.months.into(), it.days.into(), it.nanoseconds / 1000])
+            };
+            read!(array.as_primitive::<IntervalMonthDayNanoType>(), parts)
+        }
+        DataType::Decimal32(_, ..0) => integers!(Decimal32Type),
+        DataType::Decimal64(_, ..0) => integers!(Decimal64Type),
         DataType::Float32 => {
             read!(array.as_primitive::<Float32Type>(), |value| Value::Float(f64::from(value)))
         }
@@ -208,10 +221,22 @@ pub fn build(values: Vec<Value>, ty: &DataType) -> Result<ArrayRef, Fault> {
             integers::<IntervalYearMonthType>(&values, ty)?
         }
         DataType::Interval(IntervalUnit::DayTime) => {
-            let days = integers::<Int32Type>(&values, &DataType::Int32)?;
-            let interval = |days| IntervalDayTime::new(days, 0);
-            Arc::new(days.as_primitive::<Int32Type>().unary::<_, IntervalDayTimeType>(interval))
+            let days = |micros: &i64| IntervalDayTime::new((micros / DAY) as i32, 0);
+            Arc::new(collect!(IntervalDayTimeArray, Value::Integer(micros) => days(micros)))
         }
+        DataType::Interval(IntervalUnit::MonthDayNano) => {
+            let parts = |value: &Value| {
+                let part = |index| value.item(index).as_integer().unwrap_or(0);
+                let nanos = part(2).checked_mul(1000).ok_or_else(|| overflow(ty))?;
+                let interval = IntervalMonthDayNano::new(part(0) as i32, part(1) as i32, nanos);
+                Ok((!value.is_null()).then_some(interval))
+            };
+            Arc::new(
+                values.iter().map(parts).collect::<Result<IntervalMonthDayNanoArray, Fault>>()?,
+            )
+        }
+        DataType::Decimal32(_, ..0) => integers::<Decimal32Type>(&values, ty)?,
+        DataType::Decimal64(_, ..0) => integers::<Decimal64Type>(&values, ty)?,
         DataType::Float32 => {
             Arc::new(collect!(Float32Array, Value::Float(value) => one_nan(*value) as f32))
         }
@@ -299,6 +324,12 @@ fn check_size(values: &[Value]) -> Result<(), Fault> {
 /// The position `bytes` into a batch of text, if a batch can be that long.
 pub fn text_offset(bytes: usize) -> Result<i32, Fault> {
     i32::try_from(bytes).map_err(|_| "One batch of rows holds more than 2 GiB of text.".to_owned())
+}
+
+/// The low bits of an integer that the integer type `ty` holds.
+pub fn wrapped(integer: i64, ty: &DataType) -> i64 {
+    let unused = 64 - ty.primitive_width().map_or(8, |bytes| bytes.min(8)) * 8;
+    integer << unused >> unused
 }
 
 pub fn overflow(ty: &DataType) -> Fault {

@@ -4,12 +4,24 @@ use std::borrow::Cow;
 
 use datafusion::arrow::datatypes::{DataType, Field, i256};
 
-use super::{parse, print};
-use crate::engine::spark::calendar::{DAY, SECOND};
+use super::{legacy, parse, print};
+use crate::engine::spark::calendar::{self, DAY, SECOND, zone_of};
 use crate::engine::spark::data_type::{is_binary, is_text, type_name};
 use crate::engine::spark::decimal;
+use crate::engine::spark::interval::{Span, read_count};
 use crate::engine::spark::kernel::Outcome;
 use crate::engine::spark::value::Value;
+use crate::sql::interval::Fields;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Rules {
+    /// Those of ANSI mode.
+    Strict,
+    /// The same, but each part that fails is NULL.
+    Try,
+    /// Those outside ANSI mode.
+    Legacy,
+}
 
 /// Casts `value`, or says why not in a clause. With `lenient`, each part that fails is NULL.
 pub fn convert<'a>(
@@ -18,8 +30,21 @@ pub fn convert<'a>(
     to: &DataType,
     lenient: bool,
 ) -> Outcome<'a> {
+    convert_by(if lenient { Rules::Try } else { Rules::Strict }, value, from, to)
+}
+
+pub fn convert_by<'a>(
+    rules: Rules,
+    value: &Value<'a>,
+    from: &DataType,
+    to: &DataType,
+) -> Outcome<'a> {
     let part = |value, from: &Field, to: &Field| {
-        convert(value, from.data_type(), to.data_type(), lenient && to.is_nullable())
+        let part = convert_by(rules, value, from.data_type(), to.data_type())?;
+        if part.is_null() && !to.is_nullable() {
+            return Err(format!("the part {} can't be NULL", to.name()));
+        }
+        Ok(part)
     };
     let converted = match (value, from, to) {
         (Value::Null, ..) | (Value::Text(_), _, DataType::Utf8 | DataType::Utf8View) => {
@@ -35,6 +60,11 @@ pub fn convert<'a>(
             let fields = fields.map(|((field, from), to)| part(field, from, to));
             fields.collect::<Result<_, _>>().map(Value::List)
         }
+        _ if rules == Rules::Legacy
+            && let Some(value) = legacy::convert(value, from, to) =>
+        {
+            Ok(value)
+        }
         (Value::Text(text), ..) => from_text(text, to)
             .ok_or_else(|| format!("'{}' is not a valid {}", print::excerpt(text), type_name(to))),
         _ => from_atom(value, from, to).ok_or_else(|| {
@@ -42,21 +72,31 @@ pub fn convert<'a>(
             format!("{value} doesn't fit {}", type_name(to))
         }),
     };
-    if lenient { converted.or(Ok(Value::Null)) } else { converted }
+    converted.or_else(|fault| {
+        // Intervals came with ANSI mode, and have no other rules.
+        let has_interval = Fields::of(from).or(Fields::of(to)).is_some();
+        let fails = rules == Rules::Strict || (rules == Rules::Legacy && has_interval);
+        if fails { Err(fault) } else { Ok(Value::Null) }
+    })
 }
 
 fn from_text(text: &str, to: &DataType) -> Option<Value<'static>> {
     if is_binary(to) {
         return Some(Value::Bytes(Cow::Owned(text.into())));
     }
-    let text = text.trim_matches(|character: char| character <= ' ' || character == '\x7f');
+    let text = parse::trimmed(text);
     match to {
         DataType::Boolean => parse::boolean(text).map(Value::from),
         DataType::Float32 => parse::float::<f32>(text).map(|float| f64::from(float).into()),
         DataType::Float64 => parse::float::<f64>(text).map(Value::from),
         DataType::Decimal128(..) => to_decimal(decimal::parse(text)?, to),
         DataType::Date32 => parse::date(text).map(Value::from),
-        DataType::Timestamp(_, zone) => parse::timestamp(text, zone.is_some()).map(Value::from),
+        DataType::Timestamp(_, None) => parse::timestamp(text, false).map(Value::from),
+        DataType::Timestamp(..) => {
+            parse::timestamp(text, true).or_else(|| parse::time_today(text)).map(Value::from)
+        }
+        _ if let Some(fields) = Fields::of(to) => to_interval(read_count(text, fields)?.into(), to),
+        DataType::Interval(_) => Some(Span::read(text).and_then(|(span, _)| span.value(to)).into()),
         _ => to_integer(text.parse::<i64>().ok()?.into(), to),
     }
 }
@@ -64,16 +104,30 @@ fn from_text(text: &str, to: &DataType) -> Option<Value<'static>> {
 fn from_atom<'a>(value: &Value<'a>, from: &DataType, to: &DataType) -> Option<Value<'a>> {
     match (value, from, to) {
         _ if from == to || is_binary(to) => Some(value.clone()),
-        (_, DataType::Timestamp(..), DataType::Timestamp(..)) => Some(value.clone()),
-        (Value::Integer(days), DataType::Date32 | DataType::Interval(_), _) if !to.is_integer() => {
-            days.checked_mul(DAY).map(Value::from)
+        (Value::Integer(days), DataType::Date32, _) => {
+            calendar::start_of_day(*days, zone_of(to)).ok().map(Value::from)
+        }
+        (Value::Integer(count), ..) if let Some(fields) = Fields::of(from) => {
+            let unit = fields.last.size();
+            match to {
+                DataType::Decimal128(..) if unit == SECOND => from_exact((*count).into(), 6, to),
+                _ if Fields::of(to).is_some() => to_interval((*count).into(), to),
+                _ => from_exact((count / unit).into(), 0, to),
+            }
         }
         (Value::Integer(micros), DataType::Timestamp(..), _) => match to {
-            DataType::Date32 => Some(micros.div_euclid(DAY).into()),
+            DataType::Timestamp(..) => {
+                Some(zone_of(to).instant(zone_of(from).local(*micros)).into())
+            }
+            DataType::Date32 => Some(zone_of(from).local(*micros).div_euclid(DAY).into()),
+            DataType::Float32 | DataType::Float64 => Some((*micros as f64 / SECOND as f64).into()),
             _ if to.is_integer() => to_integer(micros.div_euclid(SECOND).into(), to),
             _ => from_exact((*micros).into(), 6, to),
         },
         (Value::Boolean(flag), ..) => from_exact((*flag).into(), 0, to),
+        (Value::Integer(seconds), _, DataType::Timestamp(..)) => {
+            Some(seconds.saturating_mul(SECOND).into())
+        }
         (Value::Integer(integer), ..) => from_exact((*integer).into(), 0, to),
         (Value::Decimal(digits), ..) => from_exact(*digits, decimal::digits(from)?.1, to),
         (Value::Float(float), ..) => from_float(*float, to),
@@ -87,7 +141,14 @@ fn from_exact(digits: i128, scale: i32, to: &DataType) -> Option<Value<'static>>
         DataType::Boolean => Some((digits != 0).into()),
         DataType::Float32 | DataType::Float64 => Some(decimal::to_float(digits, scale).into()),
         DataType::Decimal128(..) => to_decimal((i256::from_i128(digits), scale), to),
-        DataType::Timestamp(..) => to_integer(digits.checked_mul(SECOND.into())? / one()?, to),
+        DataType::Timestamp(..) => {
+            let micros = i256::from_i128(digits).wrapping_mul(SECOND.into());
+            Some((micros.checked_div(i256::from_i128(one()?))?.as_i128() as i64).into())
+        }
+        _ if let Some(fields) = Fields::of(to) => {
+            let count = i256::from_i128(digits).wrapping_mul(fields.last.size().into());
+            to_interval(decimal::shift(count, -scale)?.to_i128()?, to)
+        }
         _ => to_integer(digits / one()?, to),
     }
 }
@@ -108,6 +169,12 @@ fn from_float(float: f64, to: &DataType) -> Option<Value<'static>> {
 
 fn to_decimal((digits, scale): (i256, i32), to: &DataType) -> Option<Value<'static>> {
     decimal::rescale(digits, scale, decimal::digits(to)?).map(Value::Decimal)
+}
+
+/// Drops what is less than the type's last field. Seconds keep their fraction.
+fn to_interval(count: i128, to: &DataType) -> Option<Value<'static>> {
+    let unit = Some(Fields::of(to)?.last.size()).filter(|unit| *unit != SECOND).unwrap_or(1);
+    to_integer(count - count % i128::from(unit), to)
 }
 
 fn to_integer(integer: i128, to: &DataType) -> Option<Value<'static>> {

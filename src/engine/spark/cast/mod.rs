@@ -1,6 +1,7 @@
 //! Which casts exist, and how each one runs.
 
 mod convert;
+mod legacy;
 pub mod parse;
 pub mod print;
 
@@ -10,18 +11,22 @@ use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::logical_expr::Expr;
 
 pub(super) use self::convert::convert;
+use self::convert::{Rules, convert_by};
+use super::calendar::zone_of;
 use super::data_type::{
-    DAY_INTERVAL, TIME_INTERVAL, canonical, is_binary, is_datetime, is_interval, is_number,
-    is_text, map_parts, timestamp, type_name,
+    canonical, is_binary, is_datetime, is_interval, is_number, is_text, map_parts, timestamp,
+    type_name,
 };
 use super::error::{PlanError, Result};
 use super::kernel::{Kernel, Operand};
-use super::{Typed, decimal};
+use super::{Mode, Typed, decimal};
+use crate::sql::interval::Fields;
 use crate::sql::same_name;
 
 /// What becomes of a value that is malformed or too large for the new type.
 #[derive(Debug, Clone, PartialEq)]
 pub enum OnFault {
+    /// Fail in ANSI mode. Outside it, wrap around or give NULL.
     Fail,
     Null,
     /// Fail, naming the column that the value was meant for.
@@ -51,21 +56,32 @@ pub fn cast(value: Typed, to: &DataType, on_fault: OnFault) -> Result<Typed> {
         return Ok(value.arrow_cast(to));
     }
     let (from, to) = (value.ty.clone(), to.clone());
-    if !all_parts(&from, &to, &can_cast) {
+    let rules = match on_fault {
+        OnFault::Null => Rules::Try,
+        OnFault::Fail if !Mode::current().is_ansi => Rules::Legacy,
+        _ => Rules::Strict,
+    };
+    let exists = |from: &_, to: &_| {
+        can_cast(from, to) || (rules == Rules::Legacy && legacy::can_cast(from, to))
+    };
+    if !all_parts(&from, &to, &exists) {
         let (from, to) = (type_name(&from), type_name(&to));
         return Err(PlanError::new(format!("Can't cast {from} to {to}.")));
+    }
+    let named = value.expr.as_literal().and_then(|it| parse::named_time(it.try_as_str()??, &to));
+    if let Some(time) = named {
+        return Ok(Typed::literal(time));
     }
     let name = match &on_fault {
         OnFault::Fail => format!("cast_to_{}", type_name(&to)),
         OnFault::Null => format!("try_cast_to_{}", type_name(&to)),
         OnFault::FailFor(column) => format!("cast_for_{column}"),
     };
-    let may_fail =
-        on_fault != OnFault::Null && (is_text(&from) || is_number(&from) && !is_text(&to));
+    let may_fail = rules == Rules::Strict && (is_text(&from) || is_number(&from) && !is_text(&to));
     Ok(Kernel::new(name, vec![value], to.clone()).needing_guard(may_fail).rows_unless(
         exact_numbers,
         Box::new(move |row| {
-            let converted = convert(row.value(0), &from, &to, on_fault == OnFault::Null);
+            let converted = convert_by(rules, row.value(0), &from, &to);
             converted.map_err(|fault| match &on_fault {
                 OnFault::FailFor(column) => {
                     format!("Can't write to the column \"{column}\": {fault}.")
@@ -86,7 +102,7 @@ pub(super) fn is_implicit(from: &DataType, to: &DataType) -> bool {
         || both(is_binary)
         || (is_text(to) && !from.is_nested())
         || (is_text(from) && !to.is_nested() && !to.is_null() && !is_interval(to))
-        || (*from == DAY_INTERVAL && *to == TIME_INTERVAL)
+        || Fields::of(from).zip(Fields::of(to)).is_some_and(|(from, to)| from.union(to).is_some())
 }
 
 fn can_assign(from: &DataType, to: &DataType) -> bool {
@@ -99,7 +115,9 @@ fn can_cast(from: &DataType, to: &DataType) -> bool {
         || is_text(to)
         || (is_number(from) && *to == timestamp())
         || (*from == timestamp() && is_number(to))
-        || (*from == DAY_INTERVAL && to.is_signed_integer())
+        || (is_text(from) && is_interval(to))
+        || (Fields::of(from).is_some() && decimal::digits(to).is_some())
+        || (decimal::digits(from).is_some() && Fields::of(to).is_some())
 }
 
 /// Whether `allows` holds for each pair of parts of two types of one shape.
@@ -143,7 +161,10 @@ fn reorders_fields(from: &DataType, to: &DataType) -> bool {
 /// Whether Arrow's cast gives Spark's result for every value.
 fn is_lossless(from: &DataType, to: &DataType) -> bool {
     match (from, to) {
-        (DataType::Null, _) | (DataType::Timestamp(..), DataType::Timestamp(..)) => true,
+        (DataType::Null, _) => true,
+        (DataType::Timestamp(..), DataType::Timestamp(..)) => {
+            zone_of(from).is_utc() && zone_of(to).is_utc()
+        }
         (DataType::Float32, DataType::Float64) => true,
         _ if from.is_signed_integer() && to.is_floating() => true,
         _ if (is_text(from) && is_text(to)) || (is_binary(from) && is_binary(to)) => true,

@@ -2,11 +2,18 @@
 
 use std::str::FromStr;
 
-use chrono::NaiveDate;
+use chrono::Utc;
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
 
-use crate::engine::spark::calendar::{self, DAY, HOUR, MINUTE, SECOND, number, zone_of};
-use crate::engine::spark::data_type;
+use crate::engine::spark::Mode;
+use crate::engine::spark::calendar::{self, DAY, HOUR, MINUTE, SECOND, number};
 use crate::sql::Zone;
+
+/// The text without the spaces and control characters around it.
+pub fn trimmed(text: &str) -> &str {
+    text.trim_matches(|character: char| character <= ' ' || character == '\x7f')
+}
 
 pub fn boolean(text: &str) -> Option<bool> {
     let is_any = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
@@ -32,8 +39,41 @@ pub fn date(text: &str) -> Option<i64> {
 /// Reads a date and `h[:m[:s[.fraction][zone]]]` as microseconds.
 pub fn timestamp(text: &str, applies_zone: bool) -> Option<i64> {
     let (local, zone) = local_time(text)?;
-    let session = || zone_of(&data_type::timestamp());
+    let session = || Mode::current().zone;
     Some(if applies_zone { zone.unwrap_or_else(session).instant(local) } else { local })
+}
+
+/// Reads a time of day, which stands for that time today.
+pub fn time_today(text: &str) -> Option<i64> {
+    let clock = text.strip_prefix('T').or_else(|| text.contains(':').then_some(text))?;
+    let (time, zone) = local_time(&format!("1970-01-01 {clock}"))?;
+    let zone = zone.unwrap_or(Mode::current().zone);
+    Some(zone.instant(zone.local(Utc::now().timestamp_micros()).div_euclid(DAY) * DAY + time))
+}
+
+/// The date or timestamp that a word such as `today` stands for in a constant.
+pub fn named_time(text: &str, ty: &DataType) -> Option<ScalarValue> {
+    let zone = Mode::current().zone;
+    let now = zone.local(Utc::now().timestamp_micros());
+    let day = |offset: i64| (now.div_euclid(DAY) + offset) * DAY;
+    let word = text.trim().to_lowercase();
+    let local = match word.as_str() {
+        "epoch" => 0,
+        "now" => now,
+        "today" => day(0),
+        "yesterday" => day(-1),
+        "tomorrow" => day(1),
+        _ => return None,
+    };
+    Some(match ty {
+        DataType::Date32 => ScalarValue::Date32(Some(local.div_euclid(DAY) as i32)),
+        DataType::Timestamp(_, mark) => {
+            let is_instant = mark.is_some() && word != "epoch";
+            let micros = if is_instant { zone.instant(local) } else { local };
+            ScalarValue::TimestampMicrosecond(Some(micros), mark.clone())
+        }
+        _ => return None,
+    })
 }
 
 fn local_time(text: &str) -> Option<(i64, Option<Zone>)> {
@@ -66,9 +106,8 @@ fn date_and_rest(text: &str) -> Option<(i64, Option<&str>)> {
         None => (unsigned, None),
     };
     let mut parts = date.splitn(3, '-');
-    let year = i32::try_from(number(parts.next()?, 4..=7)?).ok()?;
+    let year = i64::from(number(parts.next()?, 4..=7)?);
     let year = if text.starts_with('-') { -year } else { year };
     let mut part = || parts.next().map_or(rest.is_none().then_some(1), |part| number(part, 1..=2));
-    let date = NaiveDate::from_ymd_opt(year, part()?, part()?)?;
-    Some((calendar::days(date), rest))
+    Some((calendar::days_of(year, part()?, part()?)?, rest))
 }

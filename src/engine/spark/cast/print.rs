@@ -2,11 +2,14 @@
 
 use std::fmt;
 
-use datafusion::arrow::datatypes::{DataType, IntervalUnit};
+use datafusion::arrow::datatypes::DataType;
 
-use crate::engine::spark::data_type::map_parts;
+use crate::engine::spark::calendar::zone_of;
+use crate::engine::spark::data_type::{CALENDAR_INTERVAL, map_parts};
 use crate::engine::spark::decimal;
+use crate::engine::spark::interval::Span;
 use crate::engine::spark::value::{Fault, Value};
+use crate::sql::interval::Fields;
 use crate::sql::scalar;
 
 pub fn to_text(value: &Value, ty: &DataType) -> Result<String, Fault> {
@@ -24,15 +27,15 @@ pub fn to_text(value: &Value, ty: &DataType) -> Result<String, Fault> {
             spelled(i128::from(*days) * scalar::DAY, scalar::date)
         }
         (Value::Integer(micros), DataType::Timestamp(..)) => {
-            spelled(nanos(*micros), scalar::timestamp)
+            let offset = i128::from(zone_of(ty).offset_at(*micros)) * scalar::SECOND;
+            spelled(nanos(*micros) + offset, scalar::timestamp)
         }
-        (Value::Integer(months), DataType::Interval(IntervalUnit::YearMonth)) => {
-            spelled(*months as i32, scalar::year_month_interval)
+        (Value::Integer(count), _) if let Some(fields) = Fields::of(ty) => {
+            spelled(i128::from(*count), |count, out| fields.write(count, out))
         }
-        (Value::Integer(days), DataType::Interval(_)) => format!("INTERVAL '{days}' DAY"),
-        (Value::Integer(micros), DataType::Duration(_)) => {
-            spelled(nanos(*micros), scalar::day_time_interval)
-        }
+        (_, &CALENDAR_INTERVAL) => spelled(Span::of(value, ty), |span, out| {
+            scalar::calendar_interval(span.months as i32, span.days as i32, nanos(span.micros), out)
+        }),
         (Value::Integer(integer), _) => integer.to_string(),
         (Value::List(items), DataType::List(element)) => {
             format!("[{}]", join(items.iter().map(|item| to_text(item, element.data_type())))?)
@@ -66,7 +69,7 @@ fn join(parts: impl Iterator<Item = Result<String, Fault>>) -> Result<String, Fa
     Ok(parts.collect::<Result<Vec<_>, _>>()?.join(", "))
 }
 
-fn spelled<T>(value: T, write: fn(T, &mut String) -> fmt::Result) -> String {
+fn spelled<T>(value: T, write: impl Fn(T, &mut String) -> fmt::Result) -> String {
     let mut text = String::new();
     // Writing to a string can't fail.
     let _ = write(value, &mut text);

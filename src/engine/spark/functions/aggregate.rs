@@ -23,7 +23,7 @@ use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::kernel::{Kernel, Outcome, Row};
 use crate::engine::spark::predicate::guard;
 use crate::engine::spark::value::{Value, one_nan, overflow};
-use crate::engine::spark::{Typed, decimal};
+use crate::engine::spark::{Mode, Typed, decimal};
 
 macro_rules! on_doubles {
     ($names:literal, $function:path) => {
@@ -195,7 +195,9 @@ fn extreme(call: Call) -> Result<Typed> {
 fn sum(call: Call) -> Result<Typed> {
     let value = as_number(call.arg(0), &call.name)?;
     let (wide, ty) = match value.ty {
-        DataType::Int64 => (DataType::Decimal128(20, 0), DataType::Int64),
+        DataType::Int64 if is_try || Mode::current().is_ansi => {
+            (DataType::Decimal128(20, 0), DataType::Int64)
+        }
         DataType::Decimal128(precision, scale) if precision > 28 => {
             (DataType::Decimal256(precision, scale), DataType::Decimal128(38, scale))
         }
@@ -212,7 +214,7 @@ fn sum(call: Call) -> Result<Typed> {
     }
     let name = if is_try { "sum_or_null" } else { "checked_sum" };
     Ok(Kernel::new(name, vec![total], ty.clone()).columns(move |operands, _| {
-        let strict = CastOptions { safe: is_try, ..Default::default() };
+        let strict = CastOptions { safe: is_try || !Mode::current().is_ansi, ..Default::default() };
         let total = &operands.first().ok_or_else(|| overflow(&ty))?.array;
         cast_with_options(total, &ty, &strict).map_err(|_| overflow(&ty))
     }))

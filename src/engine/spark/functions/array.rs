@@ -5,13 +5,12 @@ use datafusion::arrow::datatypes::DataType;
 use super::Param::*;
 use super::conditional::pick_extreme;
 use super::{Call, Function, MANY};
-use crate::engine::spark::Typed;
-use crate::engine::spark::calendar::{self, DAY};
+use crate::engine::spark::{Mode, Typed};
+use crate::engine::spark::calendar::{self, DAY, zone_of};
 use crate::engine::spark::coercion::common_type_of;
-use crate::engine::spark::data_type::{
-    DAY_INTERVAL, MONTH_INTERVAL, TIME_INTERVAL, array_of, is_datetime, is_interval, struct_of,
-};
+use crate::engine::spark::data_type::{array_of, is_datetime, is_interval, struct_of};
 use crate::engine::spark::error::Result;
+use crate::engine::spark::interval::Span;
 use crate::engine::spark::kernel::{Outcome, Row};
 use crate::engine::spark::value::{Fault, Value};
 
@@ -30,7 +29,10 @@ pub const FUNCTIONS: &[Function] = &[
         } else {
             call.taking(&[Array])?
         };
-        Ok(call.kernel(DataType::Int32).rows(|row| Ok(row.items(0).len().into())))
+        let of_null = (!Mode::current().is_ansi && call.name != "array_size").then_some(-1);
+        Ok(call.kernel(DataType::Int32).seeing_nulls().rows(move |row| {
+            Ok(if row.value(0).is_null() { of_null.into() } else { row.items(0).len().into() })
+        }))
     }),
     Function::planned("get", 2..=2, |call| {
         let (call, element) = with_element(call.taking(&[Array, Int])?)?;
@@ -266,34 +268,41 @@ fn sequence(call: Call) -> Result<Typed> {
     if !ty.is_integer() && !is_datetime(&ty) {
         return Err(call.wrong_type(0, "an integer, date or timestamp"));
     }
-    // Dates step in microseconds too, and a time's default step is a day.
-    let unit = if ty == DataType::Date32 { DAY } else { 1 };
-    let in_days = is_datetime(&ty) && (step_type == DAY_INTERVAL || step_type.is_null());
-    let step_unit = if in_days { DAY } else { 1 };
-    Ok(call.kernel(array_of(ty)).rows(move |row| {
-        let [start, stop] = [row.integer(0)?, row.integer(1)?].map(|at| at.saturating_mul(unit));
-        let step = row.integer_or(2, if start <= stop { 1 } else { -1 }).saturating_mul(step_unit);
-        if start != stop && step.signum() != stop.cmp(&start) as i64 {
+    let (zone, is_date) = (zone_of(&ty), ty == DataType::Date32);
+    Ok(call.kernel(array_of(ty.clone())).rows(move |row| {
+        let at = |index| {
+            if is_date {
+                calendar::start_of_day(row.integer(index)?, zone)
+            } else {
+                row.integer(index)
+            }
+        };
+        let (start, stop) = (at(0)?, at(1)?);
+        let toward_stop = if start <= stop { 1 } else { -1 };
+        let step = match row.value(2) {
+            _ if ty.is_integer() => {
+                Span { micros: row.integer_or(2, toward_stop), ..Span::default() }
+            }
+            Value::Null => Span { days: toward_stop, ..Span::default() },
+            step => Span::of(step, &step_type),
+        };
+        // A month counts as its shortest.
+        let length =
+            i128::from(step.months * 28 + step.days) * i128::from(DAY) + i128::from(step.micros);
+        if start != stop && length.signum() != toward_stop.into() {
             return Err("The step of sequence must lead from its start to its stop.".to_owned());
         }
-        if unit == DAY && step_type == TIME_INTERVAL && step.abs() < DAY {
+        if is_date && step.months == 0 && step.days == 0 {
             return Err("A sequence of dates needs a step of at least a day.".to_owned());
         }
-        let mut items = vec![start];
-        loop {
-            let distance = step.checked_mul(check_length(items.len())? as i64);
-            let next = match distance {
-                Some(months) if step_type == MONTH_INTERVAL => {
-                    Some(calendar::add_months_to_time(start, months)?)
-                }
-                _ => distance.and_then(|distance| start.checked_add(distance)),
-            };
-            let range = start.min(stop)..=start.max(stop);
-            match next.filter(|next| step != 0 && range.contains(next)) {
-                Some(next) => items.push(next),
-                None => break,
-            }
+        let (mut items, range) = (vec![start], start.min(stop)..=start.max(stop));
+        while length != 0
+            && let Some(distance) = step.times(check_length(items.len())? as i64)
+            && let Some(next) = distance.after(start, zone).ok().filter(|next| range.contains(next))
+        {
+            items.push(next);
         }
-        Ok(Value::list(items.into_iter().map(|item| item.div_euclid(unit))))
+        let shown = |item| if is_date { zone.local(item).div_euclid(DAY) } else { item };
+        Ok(Value::list(items.into_iter().map(shown)))
     }))
 }

@@ -11,7 +11,9 @@ use super::MANY;
 use crate::engine::spark::Typed;
 use crate::engine::spark::cast::{OnFault, cast, is_implicit};
 use crate::engine::spark::coercion::unify;
-use crate::engine::spark::data_type::{array_of, is_binary, is_text, timestamp, type_name};
+use crate::engine::spark::data_type::{
+    TIMESTAMP_NTZ, array_of, is_binary, is_text, timestamp, type_name,
+};
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::kernel::{Kernel, Row};
 use crate::engine::spark::value::Fault;
@@ -61,6 +63,10 @@ pub(super) enum Param {
     Binary,
     Date,
     Timestamp,
+    /// A timestamp without a zone.
+    LocalTimestamp,
+    /// A timestamp with or without a zone.
+    AnyTimestamp,
     Texts,
     /// An array of any type; as a result, of NULLs.
     Array,
@@ -77,7 +83,8 @@ impl Param {
             Self::Text => DataType::Utf8,
             Self::Binary => DataType::Binary,
             Self::Date => DataType::Date32,
-            Self::Timestamp => timestamp(),
+            Self::Timestamp | Self::AnyTimestamp => timestamp(),
+            Self::LocalTimestamp => TIMESTAMP_NTZ,
             Self::Texts => array_of(DataType::Utf8),
             Self::Array => array_of(DataType::Null),
             Self::Any => DataType::Null,
@@ -87,7 +94,7 @@ impl Param {
     fn takes_as_is(self, ty: &DataType) -> bool {
         match (self, ty) {
             (Self::Any, _) | (Self::Array, DataType::List(_)) => true,
-            (Self::Timestamp, DataType::Timestamp(..)) => true,
+            (Self::AnyTimestamp, DataType::Timestamp(..)) => true,
             (Self::Text, _) => is_text(ty),
             (Self::Binary, _) => is_text(ty) || is_binary(ty),
             (Self::Texts, DataType::List(element)) => is_text(element.data_type()),

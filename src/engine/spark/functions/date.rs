@@ -1,20 +1,23 @@
-//! Functions that take dates and times apart, put them together, and move them.
+//! Functions that take dates and times apart and put them together.
 
 use chrono::{Datelike, NaiveDate};
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, i256};
 use datafusion::common::ScalarValue;
 
 use super::Param::*;
-use super::{Call, Function};
-use crate::engine::spark::Typed;
+use super::{Call, Function, interval};
 use crate::engine::spark::calendar::{
-    self, DAY, HOUR, MINUTE, SECOND, Unit, out_of_range, zone_named,
+    self, DAY, HOUR, MINUTE, SECOND, out_of_range, zone_named, zone_of,
 };
-use crate::engine::spark::data_type::{UTC, is_text};
-use crate::engine::spark::date_pattern::WEEKDAYS;
+use crate::engine::spark::data_type::{TIMESTAMP_NTZ, UTC, is_interval, is_number, timestamp};
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::kernel::{Outcome, Row};
 use crate::engine::spark::value::{Fault, Value};
+use crate::engine::spark::{Mode, Typed, decimal};
+use crate::sql::interval::Field;
+
+/// The seconds of a minute, with their fraction.
+pub(super) const SECONDS: DataType = DataType::Decimal128(8, 6);
 
 macro_rules! date_field {
     ($names:literal, $field:expr) => {
@@ -27,8 +30,8 @@ macro_rules! date_field {
 /// Counts whole `$unit`s since 1970, starting again after each `$cycle` of microseconds.
 macro_rules! time_field {
     ($names:literal, $unit:expr, $cycle:expr) => {
-        Function::rows($names, &[Timestamp], Int, |row| {
-            Ok((row.integer(0)?.rem_euclid($cycle) / $unit).into())
+        Function::planned($names, 1..=1, |call| {
+            on_clock(call, DataType::Int32, |time| (time.rem_euclid($cycle) / $unit).into())
         })
     };
 }
@@ -38,12 +41,16 @@ pub const FUNCTIONS: &[Function] = &[
         Ok(Typed::literal(ScalarValue::TimestampMicrosecond(Some(call.now), Some(UTC.into()))))
     }),
     Function::planned("localtimestamp", 0..=0, |call| {
-        Ok(Typed::literal(ScalarValue::TimestampMicrosecond(Some(call.now), None)))
+        let now = Mode::current().zone.local(call.now);
+        Ok(Typed::literal(ScalarValue::TimestampMicrosecond(Some(now), None)))
     }),
     Function::planned("current_date curdate", 0..=0, |call| {
-        Ok(Typed::literal(ScalarValue::Date32(Some(call.now.div_euclid(DAY) as i32))))
+        let now = Mode::current().zone.local(call.now);
+        Ok(Typed::literal(ScalarValue::Date32(Some(now.div_euclid(DAY) as i32))))
     }),
-    Function::planned("current_timezone", 0..=0, |_| Ok(Typed::literal(UTC))),
+    Function::planned("current_timezone", 0..=0, |_| {
+        Ok(Typed::literal(Mode::current().zone.to_string().as_str()))
+    }),
     date_field!("year", NaiveDate::year),
     date_field!("quarter", NaiveDate::quarter),
     date_field!("month", NaiveDate::month),
@@ -56,37 +63,19 @@ pub const FUNCTIONS: &[Function] = &[
     time_field!("minute", MINUTE, HOUR),
     time_field!("second", SECOND, MINUTE),
     Function::planned("extract date_part datepart", 2..=2, extract),
-    Function::rows("make_date", &[Int, Int, Int], Date, |row| Ok(make_date(row)?.into())),
-    Function::planned("make_timestamp try_make_timestamp", 6..=6, make_timestamp),
-    Function::planned("date_add dateadd timestampadd", 2..=3, |call| match call.args.len() {
-        2 => add_days(call, 1),
-        _ => add_units(call),
+    Function::planned("make_date", 3..=3, |call| {
+        let kernel = call.taking(&[Int])?.kernel(DataType::Date32).null_unless_ansi();
+        Ok(kernel.rows(|row| Ok(make_date(row)?.into())))
     }),
-    Function::planned("date_sub", 2..=2, |call| add_days(call, -1)),
-    Function::rows("add_months", &[Date, Int], Date, |row| {
-        Ok(calendar::add_months(row.integer(0)?, row.integer(1)?)?.into())
+    Function::planned("make_timestamp try_make_timestamp", 1..=7, |call| match call.args.len() {
+        1 => Ok(call.taking(&[Date])?.casting(0, &timestamp())?.arg(0)),
+        _ => make_timestamp(call, timestamp()),
     }),
-    Function::planned("datediff date_diff timestampdiff", 2..=3, |call| match call.args.len() {
-        2 => Ok((call.taking(&[Date])?.kernel(DataType::Int32))
-            .rows(|row| Ok((row.integer(0)? - row.integer(1)?).into()))),
-        _ => count_units(call),
+    Function::planned("make_timestamp_ltz try_make_timestamp_ltz", 6..=7, |call| {
+        make_timestamp(call, timestamp())
     }),
-    Function::rows("months_between", &[Timestamp, Timestamp, Boolean], Double, months_between)
-        .optional(1),
-    Function::rows("last_day", &[Date], Date, |row| {
-        let date = calendar::date(row.integer(0)?)?;
-        Ok(date.with_day(date.num_days_in_month().into()).map(calendar::days).into())
-    }),
-    Function::rows("next_day", &[Date, Text], Date, next_day),
-    Function::rows("trunc", &[Date, Text], Date, |row| {
-        Ok(truncate_date(row.integer(0)?, &row.text(1)?.to_lowercase())?.into())
-    }),
-    Function::rows("date_trunc", &[Text, Timestamp], Timestamp, truncate_time),
-    Function::rows("from_utc_timestamp", &[Timestamp, Text], Timestamp, |row| {
-        Ok(zone_named(row.text(1)?)?.local(row.integer(0)?).into())
-    }),
-    Function::rows("to_utc_timestamp", &[Timestamp, Text], Timestamp, |row| {
-        Ok(zone_named(row.text(1)?)?.instant(row.integer(0)?).into())
+    Function::planned("make_timestamp_ntz try_make_timestamp_ntz", 6..=6, |call| {
+        make_timestamp(call, TIMESTAMP_NTZ)
     }),
     Function::rows("unix_date", &[Date], Int, |row| Ok(row.integer(0)?.into())),
     Function::rows("date_from_unix_date", &[Int], Date, |row| Ok(row.integer(0)?.into())),
@@ -96,12 +85,13 @@ pub const FUNCTIONS: &[Function] = &[
         Ok(kernel.rows(move |row| Ok(row.integer(0)?.div_euclid(unit).into())))
     }),
     Function::planned("timestamp_seconds", 1..=1, |call| {
-        let call = if is_text(&call.type_of(0)) { call.taking(&[Double])? } else { call };
-        Ok(call.casting(0, &Timestamp.data_type())?.arg(0))
+        let call = if is_number(&call.type_of(0)) { call } else { call.taking(&[Double])? };
+        let scale = decimal::digits(&call.type_of(0)).map_or(0, |(_, scale)| scale);
+        Ok(call.kernel(timestamp()).rows(move |row| from_seconds(row.value(0), scale)))
     }),
     Function::planned("timestamp_millis timestamp_micros", 1..=1, |call| {
         let unit = unit_in_name(&call);
-        let kernel = call.taking(&[Long])?.kernel(Timestamp.data_type());
+        let kernel = call.taking(&[Long])?.kernel(timestamp());
         Ok(kernel.rows(move |row| {
             Ok(row.integer(0)?.checked_mul(unit).ok_or_else(out_of_range)?.into())
         }))
@@ -116,154 +106,87 @@ fn unit_in_name(call: &Call) -> i64 {
     }
 }
 
+fn from_seconds(seconds: &Value, scale: i32) -> Outcome<'static> {
+    let digits = match *seconds {
+        Value::Float(float) => return Ok(float.is_finite().then_some((float * 1e6) as i64).into()),
+        Value::Decimal(digits) => digits,
+        _ => seconds.as_integer().unwrap_or(0).into(),
+    };
+    if scale > 6 && digits % 10_i128.pow(scale.unsigned_abs() - 6) != 0 {
+        return Err("A timestamp has no digits below the microsecond.".to_owned());
+    }
+    let micros = decimal::shift(i256::from_i128(digits), 6 - scale).and_then(i256::to_i128);
+    Ok(micros.and_then(|micros| i64::try_from(micros).ok()).ok_or_else(out_of_range)?.into())
+}
+
+/// Plans a function of the time that a timestamp shows.
+fn on_clock(call: Call, ty: DataType, compute: fn(i64) -> Value<'static>) -> Result<Typed> {
+    let call = call.taking(&[AnyTimestamp])?;
+    let zone = zone_of(&call.type_of(0));
+    Ok(call.kernel(ty).rows(move |row| Ok(compute(zone.local(row.integer(0)?)))))
+}
+
 fn extract(call: Call) -> Result<Typed> {
-    let field = call.constant(0, Typed::constant_text)?.to_lowercase();
-    let of = |name| Call::of(name, vec![call.arg(1)]);
+    if call.arg(0).constant().is_some_and(|name| name.is_null()) {
+        return Ok(Typed::null().arrow_cast(&DataType::Float64));
+    }
+    let name = call.constant(0, Typed::constant_text)?.to_lowercase();
+    let field = match name.as_str() {
+        "year" | "y" | "years" | "yr" | "yrs" => Some(Field::Year),
+        "month" | "mon" | "mons" | "months" => Some(Field::Month),
+        "day" | "d" | "days" => Some(Field::Day),
+        "hour" | "h" | "hours" | "hr" | "hrs" => Some(Field::Hour),
+        "minute" | "m" | "min" | "mins" | "minutes" => Some(Field::Minute),
+        "second" | "s" | "sec" | "seconds" | "secs" => Some(Field::Second),
+        _ => None,
+    };
+    if is_interval(&call.type_of(1)) {
+        let part = field.and_then(|field| interval::extract(field, call.arg(1)));
+        return part
+            .ok_or_else(|| PlanError::new(format!("This interval has no field \"{name}\".")));
+    }
+    let of = |name: &str| Call::of(name, vec![call.arg(1)]);
     let date_field = |compute: fn(NaiveDate) -> i64| {
-        let kernel = of(&field).taking(&[Date])?.kernel(DataType::Int32);
+        let kernel = of(&name).taking(&[Date])?.kernel(DataType::Int32);
         Ok(kernel.rows(move |row| Ok(compute(calendar::date(row.integer(0)?)?).into())))
     };
-    match field.as_str() {
-        "year" | "y" | "years" | "yr" | "yrs" => of("year").apply(),
-        "quarter" | "qtr" => of("quarter").apply(),
-        "month" | "mon" | "mons" | "months" => of("month").apply(),
-        "week" | "w" | "weeks" => of("weekofyear").apply(),
-        "day" | "d" | "days" => of("day").apply(),
-        "dayofweek" | "dow" => of("dayofweek").apply(),
-        "doy" => of("dayofyear").apply(),
-        "hour" | "h" | "hours" | "hr" | "hrs" => of("hour").apply(),
-        "minute" | "m" | "min" | "mins" | "minutes" => of("minute").apply(),
-        "yearofweek" => date_field(|date| date.iso_week().year().into()),
-        "dayofweek_iso" | "dow_iso" => {
+    match (field, name.as_str()) {
+        (Some(Field::Second), _) => {
+            on_clock(of("seconds"), SECONDS, |time| Value::Decimal(time.rem_euclid(MINUTE).into()))
+        }
+        (Some(field), _) => of(&format!("{field:?}").to_lowercase()).apply(),
+        (_, "quarter" | "qtr") => of("quarter").apply(),
+        (_, "week" | "w" | "weeks") => of("weekofyear").apply(),
+        (_, "dayofweek" | "dow") => of("dayofweek").apply(),
+        (_, "doy") => of("dayofyear").apply(),
+        (_, "yearofweek") => date_field(|date| date.iso_week().year().into()),
+        (_, "dayofweek_iso" | "dow_iso") => {
             date_field(|date| date.weekday().number_from_monday().into())
         }
-        "second" | "s" | "sec" | "seconds" | "secs" => {
-            let kernel = of("seconds").taking(&[Timestamp])?.kernel(DataType::Decimal128(8, 6));
-            Ok(kernel.rows(|row| Ok(Value::Decimal(row.integer(0)?.rem_euclid(MINUTE).into()))))
-        }
-        _ => Err(PlanError::new(format!("A date or time has no field \"{field}\"."))),
+        _ => Err(PlanError::new(format!("A date or time has no field \"{name}\"."))),
     }
 }
 
 fn make_date(row: &Row) -> Result<i64, Fault> {
     let (year, month, day) = (row.integer(0)?, row.integer(1)?, row.integer(2)?);
-    let date = NaiveDate::from_ymd_opt(year as i32, month as u32, day as u32);
-    date.map(calendar::days).ok_or_else(|| format!("There is no date {year}-{month}-{day}."))
+    let days = calendar::days_of(year, month as u32, day as u32);
+    days.ok_or_else(|| format!("There is no date {year}-{month}-{day}."))
 }
 
-fn make_timestamp(call: Call) -> Result<Typed> {
-    let call =
-        call.taking(&[Int, Int, Int, Int, Int, Any])?.casting(5, &DataType::Decimal128(16, 6))?;
-    Ok(call.kernel(Timestamp.data_type()).rows(|row| {
-        match (row.integer(3)?, row.integer(4)?, row.value(5)) {
+fn make_timestamp(call: Call, ty: DataType) -> Result<Typed> {
+    call.check_arity(&(6..=7))?;
+    let call = call.taking(&[Int, Int, Int, Int, Int, Any, Text])?;
+    let call = call.casting(5, &DataType::Decimal128(16, 6))?;
+    let zone = zone_of(&ty);
+    Ok(call.kernel(ty).null_unless_ansi().rows(move |row| {
+        let time = match (row.integer(3)?, row.integer(4)?, row.value(5)) {
             (hour @ 0..24, minute @ 0..60, Value::Decimal(micros @ 0..=60_000_000)) => {
-                Ok((make_date(row)? * DAY + hour * HOUR + minute * MINUTE + *micros as i64).into())
+                hour * HOUR + minute * MINUTE + *micros as i64
             }
-            _ => Err("The hour, minute or second is out of range.".to_owned()),
-        }
+            _ => return Err("The hour, minute or second is out of range.".to_owned()),
+        };
+        let local = make_date(row)?.checked_mul(DAY).and_then(|start| start.checked_add(time));
+        let zone = row.value(6).as_text().map_or(Ok(zone), zone_named)?;
+        Ok(zone.instant(local.ok_or_else(out_of_range)?).into())
     }))
-}
-
-fn add_days(call: Call, sign: i64) -> Result<Typed> {
-    let kernel = call.taking(&[Date, Int])?.kernel(DataType::Date32);
-    Ok(kernel.rows(move |row| Ok((row.integer(0)? + sign * row.integer(1)?).into())))
-}
-
-fn unit(call: &Call) -> Result<Unit> {
-    let name = call.constant(0, Typed::constant_text)?;
-    Unit::named(&name).ok_or_else(|| PlanError::new(format!("\"{name}\" is not a unit of time.")))
-}
-
-fn add_units(call: Call) -> Result<Typed> {
-    let (unit, call) = (unit(&call)?, call.taking(&[Text, Long, Timestamp])?);
-    let ty = call.type_of(2);
-    Ok(call.kernel(ty).rows(move |row| {
-        let (count, time) = (row.integer(1)?, row.integer(2)?);
-        Ok(Value::from(match unit {
-            Unit::Months(size) => calendar::add_months_to_time(time, count.saturating_mul(size))?,
-            Unit::Micros(size) => count
-                .checked_mul(size)
-                .and_then(|step| time.checked_add(step))
-                .ok_or_else(out_of_range)?,
-        }))
-    }))
-}
-
-/// The whole units from the second argument to the third.
-fn count_units(call: Call) -> Result<Typed> {
-    let unit = unit(&call)?;
-    Ok(call.taking(&[Text, Timestamp])?.kernel(DataType::Int64).rows(move |row| {
-        let (start, end) = (calendar::time(row.integer(1)?)?, calendar::time(row.integer(2)?)?);
-        Ok(Value::from(match unit {
-            Unit::Micros(size) => (end - start).num_microseconds().ok_or_else(out_of_range)? / size,
-            Unit::Months(size) => {
-                // The last day counts only if it is whole.
-                let toward_start = end.time().cmp(&start.time()) as i64;
-                let is_partial = toward_start == start.date().cmp(&end.date()) as i64;
-                let last = calendar::date(
-                    calendar::days(end.date()) + i64::from(is_partial) * toward_start,
-                )?;
-                let position =
-                    |date: NaiveDate| calendar::month_number(date) * 32 + i64::from(date.day());
-                (position(last) - position(start.date())) / 32 / size
-            }
-        }))
-    }))
-}
-
-fn months_between<'a>(row: &Row<'a>) -> Outcome<'a> {
-    let (end, start) = (row.integer(0)?, row.integer(1)?);
-    let (last, first) = (calendar::time(end)?.date(), calendar::time(start)?.date());
-    let months = (calendar::month_number(last) - calendar::month_number(first)) as f64;
-    let ends_month = |date: NaiveDate| date.day() == u32::from(date.num_days_in_month());
-    if last.day() == first.day() || (ends_month(last) && ends_month(first)) {
-        return Ok(months.into());
-    }
-    let seconds =
-        |date: NaiveDate, time: i64| (i64::from(date.day()) * DAY + time.rem_euclid(DAY)) / SECOND;
-    let exact =
-        months + (seconds(last, end) - seconds(first, start)) as f64 / (31 * DAY / SECOND) as f64;
-    let rounds = *row.value(2) != Value::Boolean(false);
-    Ok(if rounds { (exact * 1e8 + 0.5).floor() / 1e8 } else { exact }.into())
-}
-
-fn next_day<'a>(row: &Row<'a>) -> Outcome<'a> {
-    let (days, name) = (row.integer(0)?, row.text(1)?);
-    let is_named = |day: &&str| {
-        [day.get(..2), day.get(..3), Some(day)]
-            .iter()
-            .flatten()
-            .any(|form| form.eq_ignore_ascii_case(name))
-    };
-    let wanted = WEEKDAYS.iter().position(is_named);
-    let wanted = wanted.ok_or_else(|| format!("'{name}' is not a day of the week."))? as i64;
-    let today = i64::from(calendar::date(days)?.weekday().num_days_from_monday());
-    Ok((days + 1 + (wanted - today - 1).rem_euclid(7)).into())
-}
-
-/// The first day of the year, quarter, month or week; `None` for any other unit.
-fn truncate_date(days: i64, unit: &str) -> Result<Option<i64>, Fault> {
-    let date = calendar::date(days)?;
-    let month = match unit {
-        "year" | "yyyy" | "yy" => 1,
-        "quarter" => date.quarter() * 3 - 2,
-        "month" | "mon" | "mm" => date.month(),
-        "week" => return Ok(Some(days - i64::from(date.weekday().num_days_from_monday()))),
-        _ => return Ok(None),
-    };
-    Ok(NaiveDate::from_ymd_opt(date.year(), month, 1).map(calendar::days))
-}
-
-fn truncate_time<'a>(row: &Row<'a>) -> Outcome<'a> {
-    let (unit, time) = (row.text(0)?.to_lowercase(), row.integer(1)?);
-    let size = match unit.as_str() {
-        "day" | "dd" => DAY,
-        "hour" => HOUR,
-        "minute" => MINUTE,
-        "second" => SECOND,
-        "millisecond" => 1000,
-        "microsecond" => 1,
-        _ => return Ok(truncate_date(time.div_euclid(DAY), &unit)?.map(|days| days * DAY).into()),
-    };
-    Ok(time.saturating_sub(time.rem_euclid(size)).into())
 }

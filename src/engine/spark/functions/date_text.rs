@@ -23,7 +23,9 @@ pub const FUNCTIONS: &[Function] = &[
         if call.args.is_empty() {
             return Ok(Typed::literal(call.now.div_euclid(SECOND)));
         }
-        let time = parse(with_pattern(call, DEFAULT_PATTERN), &timestamp())?;
+        // A timestamp without a zone counts as it stands.
+        let ty = if call.type_of(0) == TIMESTAMP_NTZ { TIMESTAMP_NTZ } else { timestamp() };
+        let time = parse(with_pattern(call, DEFAULT_PATTERN), &ty)?;
         let kernel = Call::of("whole_seconds", vec![time]).kernel(DataType::Int64);
         Ok(kernel.rows(|row| Ok((row.integer(0)? / SECOND).into())))
     }),
@@ -35,8 +37,10 @@ pub const FUNCTIONS: &[Function] = &[
     Function::planned("from_unixtime", 1..=2, |call| {
         format(with_pattern(call, DEFAULT_PATTERN).taking(&[Long, Text])?.casting(0, &timestamp())?)
     }),
-    Function::planned("dayname", 1..=1, |call| format(with_pattern(call, "EEE"))),
-    Function::planned("monthname", 1..=1, |call| format(with_pattern(call, "MMM"))),
+    Function::planned("dayname", 1..=1, |call| format(with_pattern(call.taking(&[Date])?, "EEE"))),
+    Function::planned("monthname", 1..=1, |call| {
+        format(with_pattern(call.taking(&[Date])?, "MMM"))
+    }),
 ];
 
 fn with_pattern(mut call: Call, default: &str) -> Call {
@@ -59,6 +63,7 @@ fn parse(call: Call, ty: &DataType) -> Result<Typed> {
     let applies_zone = *ty != TIMESTAMP_NTZ;
     let time = call
         .kernel(if applies_zone { timestamp() } else { TIMESTAMP_NTZ })
+        .null_unless_ansi()
         .needing_guard(true)
         .rows(move |row| Ok(pattern.of(row)?.parse(row.text(0)?, applies_zone)?.into()));
     cast(time, ty, on_fault)

@@ -10,12 +10,12 @@ use datafusion::arrow::error::ArrowError;
 use super::Param::*;
 use super::array::{distinct, nth, with_element};
 use super::{Call, Function, MANY};
-use crate::engine::spark::Typed;
 use crate::engine::spark::coercion::common_type_of;
 use crate::engine::spark::data_type::{array_of, map_of, map_parts, struct_of, type_name};
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::kernel::{Kernel, Operand, Outcome, Row};
 use crate::engine::spark::value::{Fault, Value};
+use crate::engine::spark::{Mode, Typed};
 use crate::sql::same_name;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -118,7 +118,7 @@ pub fn subscript(value: Typed, index: Typed) -> Result<Typed> {
         return field(value, &name);
     }
     let (call, element) = with_element(Call::of("[]", vec![value, index]).taking(&[Array, Long])?)?;
-    Ok(call.kernel(element).needing_guard(true).rows(|row| {
+    Ok(call.kernel(element).null_unless_ansi().needing_guard(true).rows(|row| {
         let item = usize::try_from(row.integer(1)?).ok().and_then(|index| row.items(0).get(index));
         item.cloned().ok_or_else(|| out_of_bounds(row, "get"))
     }))
@@ -129,7 +129,8 @@ fn element_at(call: Call) -> Result<Typed> {
         let value = parts(&call)?.1;
         return Ok(with_key(call)?.kernel(value).rows(|row| Ok(look_up(row).cloned().into())));
     }
-    let (is_try, (call, element)) = (call.is_try(), with_element(call.taking(&[Array, Int])?)?);
+    let is_try = call.is_try() || !Mode::current().is_ansi;
+    let (call, element) = with_element(call.taking(&[Array, Int])?)?;
     Ok(call.kernel(element).null_on_fault(false).needing_guard(!is_try).rows(move |row| match nth(
         row.items(0),
         row.integer(1)?,

@@ -5,7 +5,7 @@ use datafusion::arrow::datatypes::DataType;
 use super::Param::*;
 use super::{Call, Function};
 use crate::engine::spark::Typed;
-use crate::engine::spark::arithmetic::{Operation, as_number, change_sign, negate};
+use crate::engine::spark::arithmetic::{Operation, change_sign, negate};
 use crate::engine::spark::coercion::common_type_of;
 use crate::engine::spark::data_type::is_interval;
 use crate::engine::spark::error::Result;
@@ -29,7 +29,7 @@ macro_rules! operator {
 pub const FUNCTIONS: &[Function] = &[
     Function::planned("abs", 1..=1, |call| change_sign("abs", call.arg(0), |negative| negative)),
     Function::planned("negative", 1..=1, |call| negate(call.arg(0))),
-    Function::planned("positive", 1..=1, |call| as_number(call.arg(0), "positive")),
+    Function::planned("positive", 1..=1, |call| change_sign("positive", call.arg(0), |_| false)),
     operator!("mod", Remainder.apply),
     operator!("pmod", PositiveRemainder.apply),
     operator!("try_add", Add.attempt),

@@ -9,11 +9,13 @@ mod call;
 mod conditional;
 mod csv;
 mod date;
+mod date_shift;
 mod date_text;
 mod distribution;
 mod encoding;
 pub mod generator;
 mod hash;
+mod interval;
 mod json;
 mod json_path;
 mod json_read;
@@ -56,6 +58,8 @@ const FAMILIES: &[(Kind, &[Function])] = &[
     (Kind::Scalar, math::FUNCTIONS),
     (Kind::Scalar, rounding::FUNCTIONS),
     (Kind::Scalar, date::FUNCTIONS),
+    (Kind::Scalar, date_shift::FUNCTIONS),
+    (Kind::Scalar, interval::FUNCTIONS),
     (Kind::Scalar, date_text::FUNCTIONS),
     (Kind::Scalar, array::FUNCTIONS),
     (Kind::Scalar, map::FUNCTIONS),
@@ -159,11 +163,14 @@ impl Function {
 
     pub fn apply(&self, call: Call) -> Result<Typed> {
         call.check_arity(&self.arity)?;
+        if let Some(result) = interval::on_counts(&call) {
+            return result;
+        }
         match binary::form(&call).unwrap_or(self).body {
             Body::Rows { params, returns, compute } => {
                 Ok(call.taking(params)?.kernel(returns.data_type()).rows(compute))
             }
-            Body::Planned(plan) => plan(call),
+            Body::Planned(plan) => plan(call).map(Typed::computed),
         }
     }
 }

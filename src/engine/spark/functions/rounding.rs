@@ -5,29 +5,28 @@ use datafusion::arrow::datatypes::{DataType, i256};
 use super::Param::*;
 use super::{Call, Function};
 use crate::engine::spark::arithmetic::as_number;
-use crate::engine::spark::cast::convert;
 use crate::engine::spark::error::Result;
 use crate::engine::spark::kernel::Kernel;
-use crate::engine::spark::value::{Value, overflow};
-use crate::engine::spark::{Typed, decimal};
+use crate::engine::spark::value::{Value, overflow, wrapped};
+use crate::engine::spark::{Mode, Typed, decimal};
 
 pub const FUNCTIONS: &[Function] = &[
-    Function::planned("round", 1..=2, |call| round(call, Mode::HalfUp)),
-    Function::planned("bround", 1..=2, |call| round(call, Mode::HalfEven)),
-    Function::planned("ceil ceiling", 1..=2, |call| round_toward(call, Mode::Ceiling)),
-    Function::planned("floor", 1..=2, |call| round_toward(call, Mode::Floor)),
+    Function::planned("round", 1..=2, |call| round(call, Rounding::HalfUp)),
+    Function::planned("bround", 1..=2, |call| round(call, Rounding::HalfEven)),
+    Function::planned("ceil ceiling", 1..=2, |call| round_toward(call, Rounding::Ceiling)),
+    Function::planned("floor", 1..=2, |call| round_toward(call, Rounding::Floor)),
     Function::planned("format_number", 2..=2, format_number),
 ];
 
 #[derive(Clone, Copy)]
-enum Mode {
+enum Rounding {
     HalfUp,
     HalfEven,
     Ceiling,
     Floor,
 }
 
-impl Mode {
+impl Rounding {
     /// Drops the last `count` digits.
     fn drop_digits(self, digits: i256, count: i32) -> Option<i256> {
         // No value has this many digits, so dropping more changes nothing.
@@ -59,7 +58,7 @@ fn places(call: &Call) -> Result<i32> {
     Ok(places.clamp(-1000, 1000) as i32)
 }
 
-fn round(call: Call, mode: Mode) -> Result<Typed> {
+fn round(call: Call, rounding: Rounding) -> Result<Typed> {
     let (value, places) = (as_number(call.arg(0), &call.name)?, places(&call)?);
     let digits = decimal::digits(&value.ty);
     let scale = digits.map_or(0, |(_, scale)| scale);
@@ -72,22 +71,28 @@ fn round(call: Call, mode: Mode) -> Result<Typed> {
         }
         None => value.ty.clone(),
     };
+    let is_ansi = Mode::current().is_ansi;
     let kernel = Kernel::new(call.name, vec![value, Typed::literal(places)], ty.clone());
     Ok(kernel.rows(move |row| {
         let exact = |digits: i128| {
-            let (digits, scale) = mode.apply((i256::from_i128(digits), scale), places)?;
+            let (digits, scale) = rounding.apply((i256::from_i128(digits), scale), places)?;
             decimal::rescale(digits, scale, decimal::digits(&ty)?)
         };
         let rounded = match *row.value(0) {
-            Value::Float(float) if float.is_finite() => {
-                decimal::from_float(float).and_then(|number| mode.apply(number, places)).and_then(
-                    |(digits, scale)| Some(decimal::to_float(digits.to_i128()?, scale).into()),
-                )
-            }
+            Value::Float(float) if float.is_finite() => decimal::from_float(float)
+                .and_then(|number| rounding.apply(number, places))
+                .and_then(|(digits, scale)| {
+                    Some(decimal::to_float(digits.to_i128()?, scale).into())
+                }),
             Value::Decimal(digits) => exact(digits).map(Value::Decimal),
-            Value::Integer(integer) => exact(integer.into()).and_then(|digits| {
-                convert(&Value::Decimal(digits), &decimal::bounded(38, 0), &ty, false).ok()
-            }),
+            Value::Integer(integer) => {
+                let rounded = rounding.apply((integer.into(), 0), places);
+                rounded.and_then(|(digits, scale)| {
+                    let whole = decimal::shift(digits, -scale)?;
+                    let narrowed = wrapped(whole.as_i128() as i64, &ty);
+                    (!is_ansi || whole == narrowed.into()).then_some(narrowed.into())
+                })
+            }
             ref other => Some(other.clone()),
         };
         rounded.ok_or_else(|| overflow(&ty))
@@ -95,21 +100,22 @@ fn round(call: Call, mode: Mode) -> Result<Typed> {
 }
 
 /// `ceil` and `floor`, which give a decimal for a decimal or with places, and otherwise a bigint.
-fn round_toward(call: Call, mode: Mode) -> Result<Typed> {
-    let ty = as_number(call.arg(0), &call.name)?.ty;
+fn round_toward(call: Call, rounding: Rounding) -> Result<Typed> {
+    let (ty, is_ansi) = (as_number(call.arg(0), &call.name)?.ty, Mode::current().is_ansi);
     match (decimal::digits(&ty), call.args.len()) {
         (digits, 2) => {
             let of_floats = if ty == DataType::Float32 { (14, 7) } else { (30, 15) };
             let (precision, scale) = digits.unwrap_or(of_floats);
-            round(call.casting(0, &decimal::bounded(precision, scale))?, mode)
+            round(call.casting(0, &decimal::bounded(precision, scale))?, rounding)
         }
         _ if ty.is_integer() => Ok(call.taking(&[Long])?.arg(0)),
         (Some((_, 0)), _) => Ok(call.arg(0)),
-        (Some(_), _) => round(call, mode),
+        (Some(_), _) => round(call, rounding),
         (None, _) => Ok(call.taking(&[Double])?.kernel(DataType::Int64).rows(move |row| {
             let float = row.float(0)?;
-            let whole = if matches!(mode, Mode::Ceiling) { float.ceil() } else { float.floor() };
-            let fits = whole.is_nan() || whole.abs() <= i64::MAX as f64;
+            let whole =
+                if matches!(rounding, Rounding::Ceiling) { float.ceil() } else { float.floor() };
+            let fits = !is_ansi || whole.is_nan() || whole.abs() <= i64::MAX as f64;
             fits.then_some((whole as i64).into()).ok_or_else(|| overflow(&DataType::Int64))
         })),
     }
@@ -127,7 +133,7 @@ fn format_number(mut call: Call) -> Result<Typed> {
         let Ok(width) = usize::try_from(places) else { return Ok(Value::Null) };
         let exact = |digits: i128| {
             let (rounded, scale) =
-                Mode::HalfEven.apply((i256::from_i128(digits), scale), places)?;
+                Rounding::HalfEven.apply((i256::from_i128(digits), scale), places)?;
             let sign = if digits < 0 { "-" } else { "" };
             Some(sign.to_owned() + &decimal::print(rounded.to_i128()?.abs(), scale))
         };

@@ -1,4 +1,9 @@
-//! `+ - * / % DIV` on numbers, dates and intervals. Overflow and division by zero are errors.
+//! `+ - * / % DIV` on numbers, dates and intervals.
+//!
+//! Overflow and division by zero are errors. Outside ANSI mode integers wrap around, and the rest
+//! are NULL.
+
+mod time;
 
 use std::cmp::max;
 
@@ -6,17 +11,18 @@ use datafusion::arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::datatypes::{DataType, Float32Type, Float64Type, i256};
 
-use super::calendar::{self, DAY};
-use super::cast::{OnFault, cast, convert};
+use super::cast::{OnFault, cast};
 use super::coercion::common_type;
 use super::data_type::{
-    DAY_INTERVAL, MONTH_INTERVAL, TIME_INTERVAL, is_datetime, is_interval, is_number, is_text,
-    timestamp, type_name,
+    CALENDAR_INTERVAL, is_datetime, is_interval, is_number, is_text, type_name,
 };
 use super::error::{PlanError, Result};
+use super::interval::Span;
 use super::kernel::{Kernel, Operand, Outcome};
-use super::value::{Fault, Value, overflow};
-use super::{Typed, decimal};
+use super::value::{Fault, Value, overflow, wrapped};
+use super::{Mode, Typed, decimal};
+
+const DIVISION_BY_ZERO: &str = "Division by zero. Use try_divide or nullif to get NULL instead.";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Operation {
@@ -46,6 +52,7 @@ impl Operation {
         if is_time(&left.ty) || is_time(&right.ty) {
             return self.on_time(left, right, lenient);
         }
+        let wraps = !lenient && !Mode::current().is_ansi;
         let common = match common_type(&left.ty, &right.ty) {
             Some(DataType::Null) => DataType::Float64,
             Some(ty) if is_text(&ty) && self != IntegerDivide => DataType::Float64,
@@ -66,14 +73,17 @@ impl Operation {
             move |operands, _| self.with_arrow(operands),
             Box::new(move |row| match (row.value(0), row.value(1)) {
                 (Value::Float(left), Value::Float(right)) => self.on_floats(*left, *right),
-                _ => self.on_integers(row.integer(0)?, row.integer(1)?, &ty),
+                _ => self.on_integers(row.integer(0)?, row.integer(1)?, &ty, wraps),
             }),
         ))
     }
 
     fn kernel(self, args: Vec<Typed>, returns: DataType, lenient: bool) -> Kernel {
         let name = format!("{}{self:?}", if lenient { "try_" } else { "" }).to_lowercase();
-        Kernel::new(name, args, returns).null_on_fault(lenient).needing_guard(self.divides())
+        Kernel::new(name, args, returns)
+            .null_on_fault(lenient)
+            .null_unless_ansi()
+            .needing_guard(self.divides())
     }
 
     fn mismatch(self, left: &Typed, right: &Typed) -> PlanError {
@@ -119,7 +129,7 @@ impl Operation {
 
     fn check_divisor(self, is_zero: bool) -> Result<(), Fault> {
         if is_zero && self.divides() {
-            return Err("Division by zero. Use try_divide or nullif to get NULL instead.".into());
+            return Err(DIVISION_BY_ZERO.into());
         }
         Ok(())
     }
@@ -136,21 +146,20 @@ impl Operation {
         }))
     }
 
-    fn on_integers(self, left: i64, right: i64, ty: &DataType) -> Outcome<'static> {
+    fn on_integers(self, left: i64, right: i64, ty: &DataType, wraps: bool) -> Outcome<'static> {
         self.check_divisor(right == 0)?;
         let rest = || left.wrapping_rem(right);
-        let result = match self {
-            Add => left.checked_add(right),
-            Subtract => left.checked_sub(right),
-            Multiply => left.checked_mul(right),
-            Divide | IntegerDivide => left.checked_div(right),
-            PositiveRemainder if rest() < 0 => Some(rest().wrapping_add(right).wrapping_rem(right)),
-            Remainder | PositiveRemainder => Some(rest()),
+        let (result, overflows) = match self {
+            Add => left.overflowing_add(right),
+            Subtract => left.overflowing_sub(right),
+            Multiply => left.overflowing_mul(right),
+            Divide | IntegerDivide => left.overflowing_div(right),
+            PositiveRemainder if rest() < 0 => (rest().wrapping_add(right) % right, false),
+            Remainder | PositiveRemainder => (rest(), false),
         };
-        let narrowed = |result| convert(&Value::Integer(result), &DataType::Int64, ty, false).ok();
-        let result =
-            if ty.is_integer() { result.and_then(narrowed) } else { result.map(Value::from) };
-        result.ok_or_else(|| overflow(ty))
+        let narrowed = wrapped(result, ty);
+        let fits = !overflows && narrowed == result;
+        if fits || wraps { Ok(narrowed.into()) } else { Err(overflow(ty)) }
     }
 
     fn on_decimals(self, left: Typed, right: Typed, lenient: bool) -> Result<Typed> {
@@ -179,6 +188,7 @@ impl Operation {
     ) -> Typed {
         let scale_of = |index| args.get(index).and_then(|arg: &Typed| decimal::digits(&arg.ty));
         let scales = [0, 1].map(|index| scale_of(index).map_or(0, |(_, scale)| scale));
+        let wraps = !Mode::current().is_ansi;
         let is_exact = precision <= i32::from(decimal::MAX_PRECISION);
         self.kernel(args, ty.clone(), lenient).rows_unless(
             move |operands, ty| {
@@ -190,7 +200,7 @@ impl Operation {
                     return Err(overflow(&ty));
                 };
                 self.check_divisor(*right == 0)?;
-                self.on_digits([*left, *right], scales, &ty).ok_or_else(|| overflow(&ty))
+                self.on_digits([*left, *right], scales, &ty, wraps).ok_or_else(|| overflow(&ty))
             }),
         )
     }
@@ -200,6 +210,7 @@ impl Operation {
         digits: [i128; 2],
         [s1, s2]: [i32; 2],
         ty: &DataType,
+        wraps: bool,
     ) -> Option<Value<'static>> {
         let [left, right] = digits.map(i256::from_i128);
         let target = decimal::digits(ty)?;
@@ -214,7 +225,8 @@ impl Operation {
             }
             IntegerDivide => {
                 let quotient = aligned().and_then(|(left, right)| left.checked_div(right))?;
-                return i64::try_from(quotient.to_i128()?).ok().map(Value::from);
+                let narrowed = quotient.as_i128() as i64;
+                return (wraps || quotient == narrowed.into()).then_some(narrowed.into());
             }
             Add => (aligned().and_then(|(left, right)| left.checked_add(right))?, scale),
             Subtract => (aligned().and_then(|(left, right)| left.checked_sub(right))?, scale),
@@ -227,71 +239,6 @@ impl Operation {
         };
         decimal::rescale(result, scale, target).map(Value::Decimal)
     }
-
-    fn on_time(self, left: Typed, right: Typed, lenient: bool) -> Result<Typed> {
-        let is_point = |ty: &DataType| is_datetime(ty) || is_text(ty);
-        let is_count = |ty: &DataType| ty.is_signed_integer() || ty.is_null();
-        let (l, r) = (left.ty.clone(), right.ty.clone());
-        let point = if is_text(&l) { timestamp() } else { l.clone() };
-        // The types of the two operands, and of the result.
-        let (left_type, right_type, ty) = match self {
-            Add if is_point(&r) && (is_interval(&l) || is_count(&l)) => {
-                return self.on_time(right, left, lenient);
-            }
-            Multiply if is_number(&l) => return self.on_time(right, left, lenient),
-            Multiply | Divide if is_interval(&l) && is_number(&r) => {
-                return self.scale_interval(left, right, lenient);
-            }
-            Add | Subtract if is_point(&l) && r == MONTH_INTERVAL => {
-                let sign = if self == Add { 1 } else { -1 };
-                let add = match point {
-                    DataType::Date32 => calendar::add_months,
-                    _ => calendar::add_months_to_time,
-                };
-                let args = vec![cast(left, &point, OnFault::Fail)?, right];
-                let moved = self
-                    .kernel(args, point, lenient)
-                    .rows(move |row| Ok(add(row.integer(0)?, sign * row.integer(1)?)?.into()));
-                return text_like(moved, &l);
-            }
-            Add | Subtract if l == DataType::Date32 && (is_count(&r) || r == DAY_INTERVAL) => {
-                (l.clone(), r, l.clone())
-            }
-            Add | Subtract if is_point(&l) && is_interval(&r) => {
-                let point = if point == DataType::Date32 { timestamp() } else { point };
-                (point.clone(), TIME_INTERVAL, point)
-            }
-            _ => match (self, common_type(&l, &r)) {
-                (Subtract, Some(ty @ DataType::Date32)) => (ty.clone(), ty, DAY_INTERVAL),
-                (Subtract, Some(ty @ DataType::Timestamp(..))) => (ty.clone(), ty, TIME_INTERVAL),
-                (Add | Subtract, Some(ty)) if is_interval(&ty) => (ty.clone(), ty.clone(), ty),
-                _ => return Err(self.mismatch(&left, &right)),
-            },
-        };
-        let args =
-            vec![cast(left, &left_type, OnFault::Fail)?, cast(right, &right_type, OnFault::Fail)?];
-        let result = self
-            .kernel(args, ty.clone(), lenient)
-            .rows(move |row| self.on_integers(row.integer(0)?, row.integer(1)?, &ty));
-        text_like(result, &l)
-    }
-
-    fn scale_interval(self, interval: Typed, factor: Typed, lenient: bool) -> Result<Typed> {
-        let unit = if interval.ty == DAY_INTERVAL { DAY as f64 } else { 1.0 };
-        let ty = if interval.ty == MONTH_INTERVAL { MONTH_INTERVAL } else { TIME_INTERVAL };
-        let args = vec![interval, cast(factor, &DataType::Float64, OnFault::Fail)?];
-        Ok(self.kernel(args, ty.clone(), lenient).rows(move |row| {
-            let scaled = self.on_floats(row.integer(0)? as f64 * unit, row.float(1)?)?.as_float();
-            let scaled = scaled.filter(|scaled| scaled.abs() < i64::MAX as f64);
-            Ok((scaled.ok_or_else(|| overflow(&ty))?.round() as i64).into())
-        }))
-    }
-}
-
-/// Text plus an interval is text again.
-fn text_like(result: Typed, operand: &DataType) -> Result<Typed> {
-    let is_moved_text = is_text(operand) && is_datetime(&result.ty);
-    if is_moved_text { cast(result, operand, OnFault::Fail) } else { Ok(result) }
 }
 
 /// An operand as a decimal. An integer literal has only the digits that it was written with.
@@ -314,10 +261,20 @@ pub fn negate(value: Typed) -> Result<Typed> {
 
 /// Flips the sign of the values for which `flips`, given whether they are negative, says so.
 pub(super) fn change_sign(name: &str, value: Typed, flips: fn(bool) -> bool) -> Result<Typed> {
-    let value = if is_interval(&value.ty) { value } else { as_number(value, name)? };
+    // A calendar interval has no one sign.
+    let has_sign = value.ty != CALENDAR_INTERVAL || flips(true) == flips(false);
+    let value = if is_interval(&value.ty) && has_sign { value } else { as_number(value, name)? };
     let ty = value.ty.clone();
+    let wraps = ty.is_integer() && !Mode::current().is_ansi;
     Ok(Kernel::new(name, vec![value], ty.clone()).rows(move |row| {
         Ok(match *row.value(0) {
+            Value::Integer(integer) if flips(integer < 0) && wraps => {
+                wrapped(integer.wrapping_neg(), &ty).into()
+            }
+            Value::List(_) if flips(false) => {
+                let negated = Span::of(row.value(0), &ty).times(-1).and_then(|it| it.value(&ty));
+                negated.ok_or_else(|| overflow(&ty))?
+            }
             Value::Integer(integer) if flips(integer < 0) => {
                 integer.checked_neg().ok_or_else(|| overflow(&ty))?.into()
             }
