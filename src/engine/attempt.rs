@@ -24,6 +24,7 @@ use super::{
     files::{self, Listing},
     information,
     plan::{PlanError, Planner},
+    settings::Settings,
     spark,
 };
 use crate::{
@@ -273,7 +274,8 @@ impl<'a> Attempt<'a> {
                 return Err(EngineError::sql("Its text is not one query"));
             };
             let scope = Scope { statement, current: &view.context, sees_temporary_views: false };
-            self.view_query(&entry.name.to_string(), query, &view.columns, scope).await
+            let (name, mode) = (entry.name.to_string(), Settings::mode_of_view(&view.settings)?);
+            mode.during(self.view_query(&name, query, &view.columns, scope)).await
         };
         plan.await.map(Some).map_err(|error| error.within(format!("the view {name}")))
     }

@@ -1,10 +1,12 @@
 //! `SET`: the settings that we honour, and those that only tune a cluster.
 
+use std::collections::BTreeMap;
+
 use super::{EngineError, Result, spark::Mode};
 use crate::{
     lake::Layout,
     ops::Shortcuts,
-    sql::{UnknownZone, fold, parse_size, same_name},
+    sql::{UnknownZone, Zone, fold, parse_size, same_name},
 };
 
 #[derive(Debug, Clone, Default)]
@@ -21,11 +23,15 @@ pub(super) struct Settings {
     given: Vec<(String, String)>,
 }
 
+const ANSI: &str = "spark.sql.ansi.enabled";
+const TIME_PARSER: &str = "spark.sql.legacy.timeParserPolicy";
+const TIME_ZONE: &str = "spark.sql.session.timeZone";
+
 const DEFAULTS: [(&str, &str); 5] = [
-    ("spark.sql.ansi.enabled", "true"),
+    (ANSI, "true"),
     ("spark.sql.caseSensitive", "false"),
-    ("spark.sql.legacy.timeParserPolicy", "CORRECTED"),
-    ("spark.sql.session.timeZone", "UTC"),
+    (TIME_PARSER, "CORRECTED"),
+    (TIME_ZONE, "UTC"),
     ("spark.sql.storeAssignmentPolicy", "ANSI"),
 ];
 
@@ -75,6 +81,23 @@ impl Settings {
         };
         let found = given.chain(DEFAULTS).find(|(known, _)| same_name(known, key));
         vec![(key, found.map_or("<undefined>", |(_, value)| value))]
+    }
+
+    /// What a stored view keeps, so that it means the same to everyone who reads it.
+    pub(super) fn for_view(&self) -> BTreeMap<String, String> {
+        let Mode { is_ansi, zone, has_legacy_patterns } = self.mode;
+        let kept = [
+            (!is_ansi).then(|| (ANSI, is_ansi.to_string())),
+            (zone != Zone::UTC).then(|| (TIME_ZONE, zone.to_string())),
+            has_legacy_patterns.then(|| (TIME_PARSER, "LEGACY".to_owned())),
+        ];
+        kept.into_iter().flatten().map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+
+    pub(super) fn mode_of_view(kept: &BTreeMap<String, String>) -> Result<Mode> {
+        let mut settings = Self::default();
+        kept.iter().try_for_each(|(key, value)| settings.apply(key, value).map(drop))?;
+        Ok(settings.mode)
     }
 
     fn apply(&mut self, typed_key: &str, value: &str) -> Result<String> {

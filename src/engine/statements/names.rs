@@ -126,6 +126,7 @@ pub(super) async fn create_view(attempt: &mut Attempt<'_>, create: &CreateView) 
         context: session.current.clone(),
         columns: create.columns.clone(),
         comment: create.comment.clone(),
+        settings: session.settings.for_view(),
     };
     let done = if exists { "Replaced" } else { "Created" };
     attempt

@@ -1,5 +1,7 @@
 //! A stored view: a small TOML file beside the tables.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Catalog, Entry, VIEW_SUFFIX};
@@ -19,6 +21,8 @@ pub struct View {
     /// New names for the query's columns, or none.
     pub columns: Vec<String>,
     pub comment: Option<String>,
+    /// Those of the session that gave the query its meaning, where they weren't the default.
+    pub settings: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -31,14 +35,16 @@ struct ViewFile {
     columns: Vec<String>,
     comment: Option<String>,
     query: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    settings: BTreeMap<String, String>,
 }
 
 impl Catalog {
     pub fn view(&self, entry: &Entry) -> Result<View> {
-        let ViewFile { lakehouse, schema, columns, comment, query } =
+        let ViewFile { lakehouse, schema, columns, comment, query, settings } =
             read_versioned(&entry.path, VERSION)?;
         let lakehouse = lakehouse.unwrap_or_else(|| self.workspace.default_lakehouse().to_owned());
-        Ok(View { query, context: SchemaName { lakehouse, schema }, columns, comment })
+        Ok(View { query, context: SchemaName { lakehouse, schema }, columns, comment, settings })
     }
 
     /// Creates the view, or replaces the one of that name.
@@ -50,13 +56,14 @@ impl Catalog {
             }
             None => self.place_of(name, VIEW_SUFFIX)?,
         };
-        let View { query, context: SchemaName { lakehouse, schema }, columns, comment } = view;
+        let View { query, context: SchemaName { lakehouse, schema }, columns, comment, settings } =
+            view;
         let lakehouse =
             Some(lakehouse).filter(|it| !same_name(it, self.workspace.default_lakehouse()));
         Ok(save_versioned(
             &path,
             VERSION,
-            &ViewFile { lakehouse, schema, columns, comment, query },
+            &ViewFile { lakehouse, schema, columns, comment, query, settings },
         )?)
     }
 }
