@@ -193,7 +193,7 @@ fn extreme(call: Call) -> Result<Typed> {
 
 /// DataFusion's sums wrap around, so each is taken in a type too wide for that, then narrowed.
 fn sum(call: Call) -> Result<Typed> {
-    let value = as_number(call.arg(0), &call.name)?;
+    let (value, is_try) = (as_number(call.arg(0), &call.name)?, call.is_try());
     let (wide, ty) = match value.ty {
         DataType::Int64 if is_try || Mode::current().is_ansi => {
             (DataType::Decimal128(20, 0), DataType::Int64)
@@ -207,7 +207,6 @@ fn sum(call: Call) -> Result<Typed> {
         _ if value.ty.is_integer() => (DataType::Int64, DataType::Int64),
         _ => (DataType::Float64, DataType::Float64),
     };
-    let is_try = call.is_try();
     let total = call.with_args([value.arrow_cast(&wide)]).aggregate(sum::sum_udaf())?;
     if total.ty == ty {
         return Ok(total);

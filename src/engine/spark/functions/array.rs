@@ -5,7 +5,6 @@ use datafusion::arrow::datatypes::DataType;
 use super::Param::*;
 use super::conditional::pick_extreme;
 use super::{Call, Function, MANY};
-use crate::engine::spark::{Mode, Typed};
 use crate::engine::spark::calendar::{self, DAY, zone_of};
 use crate::engine::spark::coercion::common_type_of;
 use crate::engine::spark::data_type::{array_of, is_datetime, is_interval, struct_of};
@@ -13,6 +12,7 @@ use crate::engine::spark::error::Result;
 use crate::engine::spark::interval::Span;
 use crate::engine::spark::kernel::{Outcome, Row};
 use crate::engine::spark::value::{Fault, Value};
+use crate::engine::spark::{Mode, Typed};
 
 /// The most elements that `sequence` and `array_repeat` make for one row.
 const LONGEST: usize = 10_000_000;

@@ -7,13 +7,12 @@ use super::array::sorted;
 use super::map::make_struct;
 use super::{Call, Function};
 use crate::engine::spark::arithmetic::as_number;
-use crate::engine::spark::data_type::{
-    MONTH_INTERVAL, TIME_INTERVAL, array_of, is_datetime, is_interval, struct_of,
-};
+use crate::engine::spark::data_type::{array_of, is_datetime, is_interval, struct_of};
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::kernel::{Outcome, Row};
 use crate::engine::spark::value::{Fault, Value};
 use crate::engine::spark::{Typed, decimal};
+use crate::sql::interval::Fields;
 
 pub const FUNCTIONS: &[Function] = &[
     Function::planned("median", 1..=1, |call| {
@@ -111,8 +110,9 @@ fn nearest<'a>(values: &Ranked<'a>, fraction: f64) -> Value<'a> {
 
 fn percentile(call: Call, is_descending: bool, pick: Pick) -> Result<Typed> {
     let call = match call.type_of(0) {
-        ty if ty == MONTH_INTERVAL => call,
-        ty if is_interval(&ty) => call.casting(0, &TIME_INTERVAL)?,
+        ty if let Some(fields) = Fields::of(&ty) => {
+            call.casting(0, &fields.widest().data_type())?
+        }
         _ => call.taking(&[Double, Any])?,
     };
     at_fractions(call.taking(&[Any, Any, Long])?, is_descending, pick)

@@ -7,7 +7,7 @@ use super::date::SECONDS;
 use super::{Call, Function};
 use crate::engine::spark::arithmetic::Operation;
 use crate::engine::spark::calendar::{DAY, HOUR, MINUTE, Unit};
-use crate::engine::spark::data_type::{CALENDAR_INTERVAL, MONTH_INTERVAL, TIME_INTERVAL, array_of};
+use crate::engine::spark::data_type::{CALENDAR_INTERVAL, MONTH_INTERVAL, TIME_INTERVAL};
 use crate::engine::spark::error::Result;
 use crate::engine::spark::interval::Span;
 use crate::engine::spark::kernel::Kernel;
@@ -80,45 +80,25 @@ pub(super) fn extract(field: Field, interval: Typed) -> Option<Typed> {
 /// Plans a function that takes intervals as it takes their counts of months or microseconds.
 /// `None` for any other call.
 pub(super) fn on_counts(call: &Call) -> Option<Result<Typed>> {
-    let fields = Fields::of(&call.args.first()?.ty)?;
-    let of_counts = |name: &str, ty: Option<DataType>| {
-        let mut call = Call { name: name.to_owned(), ..call.clone() };
-        if let Some(interval) = call.args.first_mut() {
-            *interval = recounted(interval.clone(), DataType::Int64);
-        }
+    let ty = Fields::of(&call.args.first()?.ty)?.data_type();
+    let of_counts = |name: &str| {
+        let counts = Kernel::new("counts", call.args.clone(), DataType::Int64);
+        let args = vec![counts.rows(|row| Ok(row.value(0).clone()))];
+        let call = Call { name: name.to_owned(), args, ..call.clone() };
         // A sum of intervals never wraps around.
-        let result = Mode { is_ansi: true, ..Mode::current() }.within(|| call.apply())?;
-        Ok(match (ty, &result.ty) {
-            (Some(ty), DataType::List(_)) => recounted(result, array_of(ty)),
-            (Some(ty), _) => recounted(result, ty),
-            (None, _) => result,
-        })
+        Mode { is_ansi: true, ..Mode::current() }.within(|| call.apply())
     };
-    let (same, widest) = (Some(fields.data_type()), Some(fields.widest().data_type()));
-    let average =
-        |sum| Operation::Divide.apply(of_counts(sum, same.clone())?, of_counts("count", None)?);
-    Some(match call.name.as_str() {
-        "sum" | "try_sum" | "percentile_approx" | "approx_percentile" => {
-            of_counts(&call.name, same.clone())
-        }
-        "avg" | "mean" => average("sum"),
-        "try_avg" => average("try_sum"),
-        "median" | "percentile" | "percentile_cont" | "percentile_disc" => {
-            of_counts(&call.name, widest)
-        }
-        "sign" | "signum" => of_counts(&call.name, None),
+    let sum = || {
+        let total = of_counts(if call.is_try() { "try_sum" } else { "sum" })?;
+        let total = Kernel::new(call.name.clone(), vec![total], ty.clone());
+        Ok(total
+            .null_on_fault(call.is_try())
+            .rows(move |row| Span::of(row.value(0), &ty).value(&ty).ok_or_else(|| overflow(&ty))))
+    };
+    Some(match call.name.trim_start_matches("try_") {
+        "sum" => sum(),
+        "avg" | "mean" => sum().and_then(|sum| Operation::Divide.apply(sum, of_counts("count")?)),
+        "sign" | "signum" => of_counts("sign"),
         _ => return None,
     })
-}
-
-/// The same counts in another type, without their fractions.
-fn recounted(value: Typed, ty: DataType) -> Typed {
-    fn whole<'a>(value: &Value<'a>) -> Value<'a> {
-        match value {
-            Value::Float(float) => (*float as i64).into(),
-            Value::List(items) => Value::list(items.iter().map(whole)),
-            other => other.clone(),
-        }
-    }
-    Kernel::new("recounted", vec![value], ty).rows(|row| Ok(whole(row.value(0))))
 }
