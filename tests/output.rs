@@ -10,6 +10,8 @@ use datafusion::arrow::datatypes::{Field, Int32Type, IntervalMonthDayNano};
 use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use lakebook::output::{self, Format, Formatter, RowWriter};
 
+use crate::harness::Lake;
+
 fn check(array: impl Array, expected: &[&str]) {
     let formatter = Formatter::new(&array).unwrap();
     let shown = (0..array.len()).map(|row| formatter.value(row).unwrap_or("NULL".into()));
@@ -190,5 +192,58 @@ fn a_closed_pipe_is_recognised_in_every_format() {
         let mut writer = RowWriter::new(*format, rows.schema(), Box::new(Closed)).unwrap();
         let error = writer.write(&rows).and_then(|()| writer.finish()).unwrap_err();
         assert!(error.is_broken_pipe(), "{format:?}: {error:?}");
+    }
+}
+
+#[test]
+fn a_workbook_keeps_text_as_text_and_every_digit() {
+    use calamine::{Data, Reader};
+
+    let lake = Lake::new();
+    let values = [
+        ("'=1+1'", Data::String("=1+1".into())),
+        ("'007'", Data::String("007".into())),
+        ("NULL", Data::Empty),
+        ("true", Data::Bool(true)),
+        ("999999999999999", Data::Float(999_999_999_999_999.0)),
+        ("9007199254740993", Data::String("9007199254740993".into())),
+        ("CAST(-12.5 AS DECIMAL(38, 18))", Data::Float(-12.5)),
+        ("0.1234567890123456", Data::String("0.1234567890123456".into())),
+        ("CAST(0.1 AS FLOAT)", Data::Float(0.1)),
+        ("CAST('NaN' AS DOUBLE)", Data::String("NaN".into())),
+        ("DATE '1900-02-28'", Data::String("1900-02-28".into())),
+        (
+            "TIMESTAMP '2024-01-01 00:00:00.000001'",
+            Data::String("2024-01-01 00:00:00.000001".into()),
+        ),
+        ("array(1, 2)", Data::String("[1, 2]".into())),
+    ];
+    let list = values.iter().map(|(sql, _)| *sql).collect::<Vec<_>>().join(", ");
+    let sql = format!("SELECT DATE '2024-01-01' AS d, TIMESTAMP '2024-01-01 18:00:00', {list}");
+    assert_eq!(lake.cli(&["sql", &sql, "-o", "out.xlsx"]).2, "");
+    let mut book: calamine::Xlsx<_> = calamine::open_workbook(lake.path("out.xlsx")).unwrap();
+    let cells = book.worksheet_range("Sheet1").unwrap();
+    let [header, row] = cells.rows().collect::<Vec<_>>()[..] else { panic!("{cells:?}") };
+    assert_eq!(header[0], "d");
+    assert!(
+        matches!(row[..2], [Data::DateTime(d), Data::DateTime(t)] if [d.as_f64(), t.as_f64()] == [45292.0, 45292.75])
+    );
+    assert_eq!(row[2..], values.map(|(_, cell)| cell));
+    assert!(book.worksheet_formula("Sheet1").unwrap().is_empty());
+}
+
+#[test]
+fn excels_limits_are_errors_that_leave_no_file() {
+    let lake = Lake::new();
+    for (sql, expected) in [
+        ("SELECT NULL FROM range(1048576)", "at most 1,048,575 rows"),
+        ("SELECT repeat('x', 32768) AS long", "\"long\" has more in row 1"),
+        ("SELECT 1; SELECT 2", "takes one result"),
+    ] {
+        let (status, _, error) = lake.cli(&["sql", sql, "-o", "out.xlsx"]);
+        assert!(
+            status == 1 && error.contains(expected) && !lake.path("out.xlsx").exists(),
+            "{error}"
+        );
     }
 }

@@ -5,8 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clap::ValueEnum;
-
 use super::{CliError, Global, Status, console, headless::run_job};
 use crate::{
     executor::{EventKind, Export, Job, Output},
@@ -47,7 +45,8 @@ impl Sql {
             (None, Some(file)) => read_text(file).map_err(CliError::BadPath)?,
             (None, None) => read_standard_input()?,
         };
-        let format = self.format.or_else(|| format_of(self.output.as_deref()?)).unwrap_or_default();
+        let format =
+            self.format.or_else(|| Format::of_file(self.output.as_deref()?)).unwrap_or_default();
         let prefix = if self.dry_run { "Dry run, not committed: " } else { "" };
         let job = Job::Export(Export {
             sql: sql.clone(),
@@ -75,11 +74,4 @@ fn read_standard_input() -> Result<String, CliError> {
     let (name, mut bytes) = (Path::new("standard input"), Vec::new());
     io::stdin().read_to_end(&mut bytes).map_err(WorkspaceError::io("read", name))?;
     Ok(decode(name, &bytes)?)
-}
-
-fn format_of(file: &Path) -> Option<Format> {
-    match file.extension()?.to_str()? {
-        "md" => Some(Format::Markdown),
-        extension => Format::from_str(extension, true).ok(),
-    }
 }

@@ -56,6 +56,9 @@ async fn run(
     let answer = match job {
         Job::RunSql { sql, .. } => return statements::run_cell(context, session, &sql).await,
         Job::Export(request) => return export::export(context, session, request).await,
+        Job::ExportResult { result, format, file } => {
+            return export::export_result(context, result, format, file).await;
+        }
         Job::OpenTables(names) => return catalog::open_tables(context, names).await,
         Job::RunFlow { notebooks } => return runner::run_flow(context, notebooks).await,
         Job::PlanFlow => EventKind::FlowPlanned(runner::plan(context, Vec::new()).await?),

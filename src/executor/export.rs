@@ -11,7 +11,9 @@ use datafusion::arrow::{array::RecordBatch, datatypes::SchemaRef};
 use futures::{Stream, TryStreamExt, stream};
 use tokio::task::block_in_place;
 
-use super::{Ending, EventKind, Export, Failure, JobContext, Output, statements::execute};
+use super::{
+    Ending, EventKind, Export, Failure, JobContext, Output, ResultId, statements::execute,
+};
 use crate::{
     engine::{Outcome, Session},
     output::{Format, OutputError, RowWriter},
@@ -59,6 +61,34 @@ pub(super) async fn export(
     Ok(sink.staged.map_or(Ok(()), StagedFile::commit)?)
 }
 
+/// The grid holds only text, and only as far as it was read, so the query runs again.
+pub(super) async fn export_result(
+    context: &JobContext,
+    result: ResultId,
+    format: Format,
+    file: PathBuf,
+) -> Result<(), Ending> {
+    let (started, path) = (Instant::now(), context.workspace().root().join(&file));
+    if path.symlink_metadata().is_ok() {
+        let message = format!("{} already exists. Choose another name.", file.display());
+        return Err(Ending::Failed(Failure::of(message)));
+    }
+    let (mut session, statement) = context.shared.results.origin(result)?;
+    session.is_dry_run = true;
+    let Outcome::Rows(rows) = execute(context, &mut session, &statement).await? else {
+        return Err(Ending::Failed(Failure::of("Only the result of a query can be exported")));
+    };
+    let mut sink = Sink { format, path: Some(path), staged: None, results: 0 };
+    context
+        .monitor
+        .unless_cancelled(sink.write(rows.stream.schema(), rows.stream.err_into()))
+        .await?;
+    sink.staged.map_or(Ok(()), StagedFile::commit)?;
+    let output = Output::Notice(format!("Exported the result to {}.", file.display()));
+    context.emit(EventKind::Output { output, elapsed: started.elapsed() });
+    Ok(())
+}
+
 impl Sink {
     /// A closed pipe ends this result and not the script, whose writes must still happen.
     async fn write(
@@ -67,9 +97,9 @@ impl Sink {
         batches: impl Stream<Item = Result<RecordBatch, Ending>>,
     ) -> Result<(), Ending> {
         let is_on_terminal = self.path.is_none() && io::stdout().is_terminal();
-        if self.format == Format::Parquet && (self.results > 0 || is_on_terminal) {
+        if self.format.is_binary() && (self.results > 0 || is_on_terminal) {
             return Err(Ending::Failed(Failure::of(
-                "Parquet output takes one result, and a file or a pipe to go to",
+                "Parquet or xlsx output takes one result, and a file or a pipe to go to",
             )));
         }
         let mut out = self.open()?;

@@ -24,6 +24,8 @@ pub enum Job {
     RunSql { session: Option<SessionId>, sql: String },
     /// Runs statements in a fresh session, and streams their rows out. Other outputs are events.
     Export(Export),
+    /// Writes all the rows of an open result to a new file, and answers with a notice.
+    ExportResult { result: ResultId, format: Format, file: PathBuf },
     /// Answers with `PageFetched`. Any page can be asked for, in any order.
     FetchPage { result: ResultId, page: usize },
     /// Answers with `TablesListed` at once, from the folders alone.

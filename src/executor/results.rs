@@ -21,8 +21,9 @@ use serde::Deserialize;
 
 use super::{Column, Ending, Failure, Page, ResultId, ResultSet, lock};
 use crate::{
-    engine::{Rows, spark::type_name},
+    engine::{Rows, Session, spark::type_name},
     output::Formatter,
+    sql::Statement,
 };
 
 type Cells = Vec<Vec<Option<String>>>;
@@ -30,6 +31,8 @@ type Cells = Vec<Vec<Option<String>>>;
 #[derive(Default)]
 pub(super) struct Results {
     cursors: Mutex<HashMap<ResultId, Arc<tokio::sync::Mutex<Cursor>>>>,
+    /// What gave each result.
+    origins: Mutex<HashMap<ResultId, (Session, Statement)>>,
     last_id: AtomicU64,
 }
 
@@ -51,7 +54,11 @@ const READ_AHEAD_ROWS: usize = 20_000;
 const READ_AHEAD_TIME: Duration = Duration::from_millis(30);
 
 impl Results {
-    pub(super) async fn open(&self, Rows { stream, read }: Rows) -> Result<ResultSet, Ending> {
+    pub(super) async fn open(
+        &self,
+        Rows { stream, read }: Rows,
+        origin: (Session, Statement),
+    ) -> Result<ResultSet, Ending> {
         let columns =
             stream.schema().fields().iter().map(|field| Column::of(field, true)).collect();
         let (failure, unpaged, rows_read, first_page, spool, offsets) = Default::default();
@@ -72,6 +79,7 @@ impl Results {
         let first_page = cursor.page(0).await?;
         let id = ResultId(self.last_id.fetch_add(1, Ordering::Relaxed));
         lock(&self.cursors).insert(id, Arc::new(cursor.into()));
+        lock(&self.origins).insert(id, origin);
         Ok(ResultSet { id, columns, first_page, read })
     }
 
@@ -80,7 +88,12 @@ impl Results {
         cursor.lock().await.page(index).await
     }
 
+    pub(super) fn origin(&self, result: ResultId) -> Result<(Session, Statement), Ending> {
+        lock(&self.origins).get(&result).cloned().ok_or(Ending::Cancelled)
+    }
+
     pub(super) fn remove(&self, result: ResultId) -> impl Send + use<> {
+        lock(&self.origins).remove(&result);
         lock(&self.cursors).remove(&result)
     }
 }

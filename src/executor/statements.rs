@@ -57,7 +57,12 @@ pub(super) async fn run_cell(
         let (started, before) = (Instant::now(), session.current.clone());
         let output = match execute(context, session, &statement).await? {
             Outcome::Rows(rows) => Output::Rows(
-                context.monitor.unless_cancelled(context.shared.results.open(rows)).await?,
+                context
+                    .monitor
+                    .unless_cancelled(
+                        context.shared.results.open(rows, (session.clone(), statement)),
+                    )
+                    .await?,
             ),
             Outcome::Receipt(receipt) | Outcome::Preview { receipt, .. } => {
                 Output::Receipt(receipt)

@@ -1,5 +1,6 @@
 //! Rows to text and files. This module imports no other module of ours.
 
+mod sheet;
 mod table;
 mod text;
 mod value;
@@ -23,6 +24,10 @@ pub enum OutputError {
     Arrow(#[from] ArrowError),
     #[error("Can't write the result as Parquet: {0}")]
     Parquet(ParquetError),
+    #[error("Can't write the result as xlsx: {0}")]
+    Xlsx(#[from] rust_xlsxwriter::XlsxError),
+    #[error("The result is too large for Excel. {0}. CSV and Parquet have no such limit.")]
+    TooLargeForExcel(String),
 }
 
 impl OutputError {

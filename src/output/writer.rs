@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
@@ -11,6 +12,7 @@ use datafusion::parquet::basic::Compression;
 use datafusion::parquet::file::properties::WriterProperties;
 
 use super::OutputError;
+use super::sheet::SheetWriter;
 use super::table::Table;
 use super::text::printable;
 use super::value::{Formatter, Style, push_json_string};
@@ -28,6 +30,23 @@ pub enum Format {
     Jsonl,
     Markdown,
     Parquet,
+    Xlsx,
+}
+
+impl Format {
+    /// By the file's extension.
+    pub fn of_file(file: &Path) -> Option<Self> {
+        match file.extension()?.to_str()?.to_lowercase().as_str() {
+            "md" => Some(Self::Markdown),
+            "ndjson" => Some(Self::Jsonl),
+            extension => clap::ValueEnum::from_str(extension, false).ok(),
+        }
+    }
+
+    /// Such a file holds one result, and is nothing for a terminal.
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Parquet | Self::Xlsx)
+    }
 }
 
 /// Writes batches as they arrive. The output is complete only after [`RowWriter::finish`].
@@ -37,6 +56,7 @@ pub struct RowWriter(Target);
 
 enum Target {
     Text(TextWriter),
+    Sheet(Box<SheetWriter>),
     Parquet { writer: Box<ArrowWriter<Box<dyn Write + Send>>>, schema: SchemaRef },
 }
 
@@ -54,6 +74,9 @@ impl RowWriter {
             Format::Json | Format::Jsonl => {
                 let names = distinct_fields(&schema).map(|field| field.name().clone()).collect();
                 Layout::Json { names, is_array: format == Format::Json, has_rows: false }
+            }
+            Format::Xlsx => {
+                return Ok(Self(Target::Sheet(Box::new(SheetWriter::new(&schema, out)?))));
             }
             Format::Parquet => {
                 let fields = distinct_fields(&schema).map(|field| field.with_nullable(true));
@@ -82,6 +105,7 @@ impl RowWriter {
     pub fn write(&mut self, batch: &RecordBatch) -> Result<(), OutputError> {
         match &mut self.0 {
             Target::Text(writer) => writer.write(batch),
+            Target::Sheet(writer) => writer.write(batch),
             Target::Parquet { writer, schema } => {
                 Ok(writer
                     .write(&RecordBatch::try_new(schema.clone(), batch.columns().to_vec())?)?)
@@ -92,6 +116,7 @@ impl RowWriter {
     pub fn finish(self) -> Result<(), OutputError> {
         match self.0 {
             Target::Text(writer) => writer.finish(),
+            Target::Sheet(writer) => writer.finish(),
             Target::Parquet { writer, .. } => Ok(writer.close().map(drop)?),
         }
     }

@@ -256,3 +256,22 @@ fn a_missing_notebook_is_an_error_and_the_rest_works() {
         see SELECT 1",
     );
 }
+
+#[test]
+fn a_result_is_exported_to_a_new_file_without_repeating_the_cells_writes() {
+    check(
+        &[("notebooks/a.sql", "CREATE TABLE t AS SELECT 7 AS n; SELECT * FROM t\n")],
+        "press ctrl+r o e
+        type out
+        press enter
+        see End the name with .csv
+        type .csv
+        press enter
+        see Exported the result to out.csv.
+        file out.csv n⏎7⏎
+        press e
+        type out.csv
+        press enter
+        see out.csv already exists",
+    );
+}

@@ -25,6 +25,7 @@ pub enum Purpose {
     },
     Save(SessionId),
     FetchPage(ResultId, usize),
+    Export,
     ListTables,
     OpenTables,
     /// A table's preview or history.
@@ -118,6 +119,6 @@ impl Jobs {
 impl Purpose {
     /// Whether the user asked for the job, and may want to stop it.
     pub fn is_users_work(self) -> bool {
-        matches!(self, Self::RunCell(_) | Self::RunFlow | Self::Deliver)
+        matches!(self, Self::RunCell(_) | Self::RunFlow | Self::Deliver | Self::Export)
     }
 }

@@ -2,6 +2,7 @@
 
 mod action;
 pub mod catalog;
+mod export;
 mod frame;
 pub mod history;
 mod input;
@@ -205,6 +206,7 @@ impl App {
             }
             Purpose::Save(session) => notebook::save::receive(self, session, kind),
             Purpose::FetchPage(result, _) => self.receive_page(result, kind),
+            Purpose::Export => self.receive_export(kind),
             Purpose::ListTables | Purpose::OpenTables => self.catalog.receive(purpose, kind),
             Purpose::LoadSheet => tables::receive(self, kind),
             Purpose::PlanFlow | Purpose::RunFlow | Purpose::Deliver => {

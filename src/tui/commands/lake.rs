@@ -19,6 +19,8 @@ pub(super) static RESULT: Group = Group {
         Command::new("Go to the cell's next result", &["o"], |app| app.notebook.next_result())
             .when(|app| app.screen == Screen::Notebook && app.notebook.has_several_results())
             .hint("next result"),
+        Command::new("Export the result to a file", &["e"], App::ask_for_export_file)
+            .hint("export"),
         Command::new("Leave the result", &["esc"], App::go_back).hint("back"),
     ],
 };

@@ -2,7 +2,7 @@
 
 use super::{Overlay, draw_box, inner_width};
 use crate::{
-    executor::SessionId,
+    executor::{ResultId, SessionId},
     tui::{
         app::App,
         screens::notebook::save,
@@ -24,6 +24,7 @@ pub struct Prompt {
 pub enum Question {
     CellTitle,
     NotebookName(SessionId),
+    ExportFile(ResultId),
 }
 
 impl Prompt {
@@ -37,6 +38,7 @@ impl Prompt {
         let outcome = match self.question {
             Question::CellTitle => return app.notebook.set_title(answer.trim()),
             Question::NotebookName(session) => save::save_as(app, session, answer.trim()),
+            Question::ExportFile(result) => app.export(result, answer.trim()),
         };
         if let Err(objection) = outcome {
             app.overlays.push(Overlay::Prompt(Self { objection: Some(objection), ..self }));
@@ -46,6 +48,11 @@ impl Prompt {
     pub(super) fn draw(&self, canvas: &mut Canvas<'_>) {
         let (title, placeholder, advice) = match self.question {
             Question::CellTitle => ("Cell title", "No title", "The flow and the runs show it too."),
+            Question::ExportFile(_) => (
+                "Export the result to",
+                "sales.xlsx",
+                "A new file in the workspace: .csv, .xlsx, .parquet, .json, .jsonl or .md. The query runs again.",
+            ),
             Question::NotebookName(_) => (
                 "Save the notebook as",
                 "Its name",
