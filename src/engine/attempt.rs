@@ -188,15 +188,19 @@ impl<'a> Attempt<'a> {
     ) -> Result<Listing> {
         let (path, options) =
             (self.catalog.local_path(path, &scope.current.lakehouse)?, options.to_vec());
-        Ok(tokio::task::spawn_blocking(move || files::list(&path, &options)).await??)
+        let mode = spark::Mode::current();
+        let list = move || mode.within(|| files::list(&path, &options));
+        Ok(tokio::task::spawn_blocking(list).await??)
     }
 
     pub(super) async fn files(&self, listing: Listing, scope: Scope<'_>) -> Result<LogicalPlan> {
         let monitor = self.context.monitor().clone();
-        let table = tokio::task::spawn_blocking(move || listing.open(&monitor)).await??;
-        let text = scope.statement.source.slice(scope.statement.span.clone());
-        let names_metadata = sql::mentions_column(text, "_metadata");
-        scan("files", Arc::new(if names_metadata { table.with_metadata_column() } else { table }))
+        // A query may name `_rescued_data` through a temporary view's `*`.
+        let readers = [scope.statement].into_iter();
+        let readers = readers.chain(scope.sees_temporary_views.then_some(self.statement));
+        let listing =
+            readers.fold(listing, |files, it| files.read_by(it.source.slice(it.span.clone())));
+        scan("files", Arc::new(tokio::task::spawn_blocking(move || listing.open(&monitor)).await??))
     }
 
     /// Boxed, because a view's relations come back here.

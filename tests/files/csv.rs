@@ -41,6 +41,19 @@ fn files_as_people_save_them_read_like_the_clean_one() {
         (" id , name\n 1 ,Zoë\n2,b\n", ""),
         ("\"id\",\"name\"\n\"1\",\"Zoë\"\n\"2\",\"b\"\n", ""),
         ("The \"best\n\nid,name\n1,Zoë\n2,b\n", "skipRows=2"),
+        ("Staff\n\nid,name\n1,Zoë\n2,b\n", ""),
+        ("id, name\n1, \"Zoë\"\n2, b\n", ""),
+        ("1;Zoë\n2;b\n", "header=false&schema=id INT, name STRING"),
+        ("Staff\nid;name\n1;Zoë\n2;b\n", ""),
+        ("Staff,,\n,,\n,id,name\n,1,Zoë\n,2,b\n", ""),
+        ("#,\"x\nid,name\n1,Zoë\n#\"\n2,b\n#", "comment=#"),
+        ("id,name~1,Zoë~2,b~\n", "lineSep=~"),
+        (
+            "id, name\n1, \"Zoë\"\n2,\tb \n",
+            "ignoreLeadingWhiteSpace=true&ignoreTrailingWhiteSpace=true",
+        ),
+        ("id,name\n1,Zoë\n2,\"\"\n", "emptyValue=b"),
+        ("name,id\n1,Zoë\n2,b\n", "enforceSchema=true&schema=id INT, name STRING"),
     ];
     check("t.csv", &cases.map(|(content, options)| (content, options, clean)));
 
@@ -97,6 +110,14 @@ fn every_column_gets_a_name_of_its_own() {
             ("a,A,a0,\n1,2,3,4\n", "", "a0_ int|A1 int|a0 int|_c3 int\n1|2|3|4"),
             (",v\n0,x\n", "", "_c0 int|v string\n0|x"),
             ("1,x\n", "header=false", "_c0 int|_c1 string\n1|x"),
+            ("1|x,y\n2|z\n", "header=false", "_c0 int|_c1 string\n1|x,y\n2|z"),
+            ("1|2|3,x\n", "header=false", "_c0 string|_c1 string\n1|2|3|x"),
+            ("1;x\n", "header=false&schema=line STRING", "line string\n1;x"),
+            (
+                "1;2;3;4;x,y\n",
+                "header=false",
+                "_c0 int|_c1 int|_c2 int|_c3 int|_c4 string\n1|2|3|4|x,y",
+            ),
             ("land,2023\nx,1\n", "", "land string|2023 int\nx|1"),
             ("tags\na|b\nc|d\n", "", "tags string\na|b\nc|d"),
             ("a,b\n", "", "a string|b string"),
@@ -135,9 +156,15 @@ fn errors_name_the_line_and_the_cause() {
             ("a,b\n1,\"x\\\"y\"\n", "", "line 2: a quoted field goes on after its closing quote"),
             ("a\n1\nx\n", "schema=a INT", "line 3: \"x\" in the column \"a\" is not a valid int"),
             ("a\n99.995\n", "schema=a DECIMAL(4,2)", "is not a valid decimal(4,2)"),
-            ("Sales\n\na,b\n1,2\n", "", "set skipRows => 2"),
-            ("Sales,,\na,b,c\n1,2,3\n", "", "set skipRows => 1"),
-            ("Sales\na;b;c\n1;2;3\n", "", "set skipRows => 1"),
+            ("Sales\n\na,b\nx,y\n", "", "set skipRows => 2"),
+            ("Sales,,\na,b,2024\n1,2,3\n", "", "set skipRows => 1"),
+            ("Sales\na;b;c\nx;y;z\n", "", "set skipRows => 1"),
+            ("a,b\n1,2\nv,w,x,y,z\n3,4\n", "", "line 3: the record has 5 fields"),
+            ("d\n01/02/2024\n", "schemaHints=d DATE", "as in dateFormat => 'dd/MM/yyyy'"),
+            ("d\n45292\n", "schemaHints=d DATE", "is not a valid date"),
+            ("a;b\n1,5;x\n", "schemaHints=a DOUBLE", "A comma could mark decimals or thousands"),
+            ("a\n", "schema=a INT&schemaHints=a INT", "can't go with `schema`"),
+            ("a\n", "preferDate=false", "`preferDate` takes only true"),
             ("x,1.5\ny,2\n", "", "line 1: this looks like a row and not a header"),
             ("a\0,\0b\0\n\0", "", "encoding => 'UTF-16LE'"),
             ("id,name,x\n", "schema=nmae STRING", "Did you mean \"name\"?"),
@@ -148,7 +175,7 @@ fn errors_name_the_line_and_the_cause() {
             ),
             ("a\n", "header=yes", "`header` takes true or false"),
             ("a\n", "sep=;&delimiter=,", "`sep` is given twice"),
-            ("a\n", "format=xml", "`format` takes 'csv', 'json' or 'parquet'"),
+            ("a\n", "format=xml", "`format` takes 'csv', 'json', 'parquet', 'xlsx'"),
             ("", "", "t.csv: this is empty"),
             (
                 "x,y\nz,w\n",
@@ -188,4 +215,38 @@ fn a_late_record_decides_the_type_and_has_its_line() {
     let table = folder.open("t.csv", "inferColumnTypes=false").unwrap();
     assert_eq!(query(table.clone(), "SELECT n FROM t LIMIT 1").unwrap(), "n string\n1");
     refused(query(table, "SELECT count(*) FROM t"), "line 150002: a quote opens here");
+}
+
+#[test]
+fn patterns_and_zones_say_how_times_are_spelled() {
+    check(
+        "t.csv",
+        &[
+            (
+                "d,s\n01/02/2024,2024-01-02\n",
+                "dateFormat=dd/MM/yyyy",
+                "d date|s string\n2024-02-01|2024-01-02",
+            ),
+            (
+                "t\n01.07.2024 12:00\n2024-01-01\n",
+                "timestampFormat=dd.MM.yyyy HH:mm&timeZone=Europe/Paris",
+                "t timestamp\n2024-07-01 10:00:00\n2023-12-31 23:00:00",
+            ),
+            (
+                "t\n2024-01-01 10:00:00\n2024-01-01T10:00:00.1234560Z\n",
+                "timeZone=-05:00",
+                "t timestamp\n2024-01-01 15:00:00\n2024-01-01 10:00:00.123456",
+            ),
+            (
+                "d\n2024/1/31\n20240131\n31-JAN-2024\n\"January 31, 2024\"\n",
+                "schema=d DATE",
+                &format!("d date{}", "\n2024-01-31".repeat(4)),
+            ),
+            (
+                "a,b\n1,2\n",
+                "schemaHints=B DECIMAL(3, 1), later DATE",
+                "a int|b decimal(3,1)|later date\n1|2.0|NULL",
+            ),
+        ],
+    );
 }

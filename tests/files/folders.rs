@@ -1,6 +1,7 @@
 //! Folders, globs, partitions and `_metadata`.
 
 use std::fs;
+use std::time::{Duration, UNIX_EPOCH};
 
 use lakebook::engine::files::{self, FileError};
 use lakebook::lake::Monitor;
@@ -60,7 +61,7 @@ fn what_cannot_be_read_says_why() {
     let folder = Folder::with(&[
         ("raw/orders.csv", "a\n1\n"),
         ("raw/orders.json", "{}"),
-        ("notes.txt", ""),
+        ("notes.dat", ""),
         ("table/_delta_log/0.json", ""),
         ("bare/_SUCCESS", ""),
     ]);
@@ -68,7 +69,7 @@ fn what_cannot_be_read_says_why() {
     refused(folder.read("Raw/orders.csv", ""), "Did you mean \"raw\"?");
     refused(folder.read("raw/*.parquet", ""), "Nothing is at");
     refused(folder.read("raw", ""), "orders.json: this is not named as a csv file");
-    refused(folder.read("notes.txt", ""), "Set `format`");
+    refused(folder.read("notes.dat", ""), "Set `format`");
     refused(folder.read("table", "format=parquet"), "this is a Delta table");
     refused(folder.read("bare", ""), "there are no files to read");
 
@@ -147,4 +148,58 @@ fn mounts_hold_wherever_sql_takes_a_path() {
         let error = lake.error(&format!("SELECT * FROM read_files('{path}')"));
         assert!(error.contains("[mounts]") && !error.contains("secret"), "{error}");
     }
+}
+
+#[test]
+fn options_choose_partitions_and_times() {
+    let folder = Folder::with(&[("y=1/m=02/old.csv", "n\n1\n"), ("y=1/m=03/new.csv", "n\n2\n")]);
+    let old = fs::File::options().write(true).open(folder.0.path().join("y=1/m=02/old.csv"));
+    old.unwrap().set_modified(UNIX_EPOCH + Duration::from_secs(3600)).unwrap();
+    for (path, options, expected) in [
+        ("", "partitionColumns=", "n int\n1\n2"),
+        ("y=1", "partitionColumns=Y, d", "n int|Y int|d string\n1|1|NULL\n2|1|NULL"),
+        ("y=1", "schemaHints=m INT&modifiedAfter=1970-01-01T01:00:00", "n int|m int\n2|3"),
+        ("y=1", "modifiedBefore=1970-01-01 00:30:00&timeZone=-01:00", "n int|m string\n1|02"),
+        ("", "modifiedBefore=1970-01-01&format=csv&schema=n INT", "n int"),
+    ] {
+        assert_eq!(folder.read(path, options).as_deref(), Ok(expected), "{options}");
+    }
+}
+
+#[test]
+fn corrupt_and_missing_files_are_passed_over_on_request() {
+    let lake = Lake::new();
+    for (good, bad) in
+        [("csv", "csv.gz"), ("jsonl", "json.gz"), ("parquet", "parquet"), ("xlsx", "xlsx")]
+    {
+        assert_eq!(lake.cli(&["sql", "SELECT 'x' AS v", "-o", &format!("out.{good}")]).0, 0);
+        let bytes = fs::read(lake.path(&format!("out.{good}"))).unwrap();
+        let names = [format!("1.{bad}"), format!("2.{good}"), format!("3.{good}")];
+        let files =
+            [(&*names[0], &b"this is cut short"[..]), (&names[1], &bytes), (&names[2], &bytes)];
+        let folder = Folder::with(&files);
+        refused(folder.read("", ""), &format!("1.{bad}: this is not a whole"));
+        assert_eq!(folder.read("", "ignoreCorruptFiles=true").unwrap(), "v string\nx\nx");
+
+        let options = [("ignoreMissingFiles".to_owned(), "true".to_owned())];
+        let listing = files::list(&folder.0.path().join("[23]*"), &options).unwrap();
+        fs::remove_file(folder.0.path().join(&names[1])).unwrap();
+        let table = listing.open(&Monitor::default()).unwrap();
+        assert_eq!(query(table, "SELECT * FROM t").unwrap(), "v string\nx");
+    }
+}
+
+#[test]
+fn input_file_name_is_the_path_of_the_row() {
+    let mut lake = Lake::new();
+    lake.write("Files/a.csv", "n\n1\n");
+    let rows = lake.rows(
+        "SELECT *, input_file_name() LIKE 'file:/%/Files/a.csv', input_file_block_start(),
+                input_file_block_length()
+         FROM read_files('Files') JOIN range(2) ON id = n",
+    );
+    assert_eq!(rows, ["1 1 true 0 4"]);
+    assert_eq!(lake.rows("SELECT input_file_name() = '', input_file_block_start()"), ["true -1"]);
+    let error = lake.error("SELECT input_file_name() FROM (SELECT n FROM read_files('Files'))");
+    assert!(error.contains("whose own FROM"), "{error}");
 }

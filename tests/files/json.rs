@@ -72,3 +72,30 @@ fn errors_name_the_line_and_the_cause() {
         ],
     );
 }
+
+#[test]
+fn hints_and_options_adjust_inference() {
+    let content = r#"{"u":{"n":1,"d":"31.01.2024"},"l":[{"x":1}],"t":"2024-01-01T10:00:00Z"}"#;
+    check(
+        "t.json",
+        &[
+            (
+                content,
+                "schemaHints=u.d DATE, `l`.element.X INT, t TIMESTAMP&dateFormat=dd.MM.yyyy",
+                "l array<struct<x:int>>|t timestamp|u struct<d:date,n:bigint>\n\
+                 [{1}]|2024-01-01 10:00:00|{2024-01-31, 1}",
+            ),
+            (
+                content,
+                "primitivesAsString=true&inferTimestamp=true&schemaHints=u MAP<STRING,STRING>",
+                "l array<struct<x:string>>|t timestamp|u map<string,string>\n\
+                 [{1}]|2024-01-01 10:00:00|{n -> 1, d -> 31.01.2024}",
+            ),
+            ("{\"a\":1};{\"a\":2};", "lineSep=;", "a bigint\n1\n2"),
+        ],
+    );
+    check_errors(
+        "t.json",
+        &[(content, "schemaHints=t.x INT", "t.x leads into a value of the type string")],
+    );
+}

@@ -1,9 +1,12 @@
 //! Reading files. A case is files and options in, and a schema and rows or an error out.
 
+mod bad_records;
 mod csv;
 mod folders;
 mod json;
 mod parquet;
+mod plain;
+mod xlsx;
 
 use std::fs;
 use std::sync::Arc;

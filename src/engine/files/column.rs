@@ -1,36 +1,34 @@
 //! Builds a column of one of Spark's scalar types from the text of its values.
 
-use std::ops::Range;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use datafusion::arrow::array::{
     ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanBuilder, PrimitiveBuilder, StringBuilder,
     StringViewBuilder,
 };
-use datafusion::arrow::compute::kernels::cast_utils::string_to_datetime;
 use datafusion::arrow::datatypes::{self as types, DataType, Field, TimeUnit};
 
-use crate::engine::spark::cast::{parse, print::excerpt};
+use super::spelling::Spelling;
+use crate::engine::spark::cast::print::excerpt;
 use crate::engine::spark::{decimal, type_name};
 use crate::lake::BATCH_ROWS;
 
 const TEXT_BLOCK_BYTES: u32 = 64 << 10;
 
 pub(super) struct Column<'a> {
-    field: &'a Field,
-    values: Values,
+    pub field: &'a Field,
+    values: Values<'a>,
 }
 
-enum Values {
+enum Values<'a> {
     Text(StringBuilder),
     Views(Box<StringViewBuilder>),
-    Parsed(Box<dyn Parsed>),
+    Parsed(Box<dyn Parsed + 'a>),
 }
 
 impl<'a> Column<'a> {
-    pub(super) fn new(field: &'a Field) -> Result<Self, String> {
+    pub(super) fn new(field: &'a Field, spelling: &'a Spelling) -> Result<Self, String> {
         let values = match *field.data_type() {
             DataType::Utf8 | DataType::Binary => Values::Text(StringBuilder::new()),
             DataType::Utf8View => Values::Views(Box::new(
@@ -50,18 +48,11 @@ impl<'a> Column<'a> {
                     decimal::rescale(digits, from, (precision.into(), scale.into()))
                 })
             }
-            // The ISO forms are tried first only because that is faster than a cast's rules.
-            DataType::Date32 => primitive::<types::Date32Type>(field, |text| {
-                let day = Some(text).filter(|text| text.len() == 10).and_then(parse_instant);
-                day.map(|midnight| types::Date32Type::from_naive_date(midnight.date_naive()))
-                    .or_else(|| parse::date(text)?.try_into().ok())
-            }),
+            DataType::Date32 => primitive::<types::Date32Type>(field, |text| spelling.date(text)),
             DataType::Timestamp(TimeUnit::Microsecond, ref zone) => {
-                let has_zone = zone.is_some();
+                let is_instant = zone.is_some();
                 primitive::<types::TimestampMicrosecondType>(field, move |text| {
-                    let instant = Some(text).filter(|_| has_zone).and_then(parse_instant);
-                    let micros = instant.map(|instant| instant.timestamp_micros());
-                    micros.or_else(|| parse::timestamp(text, has_zone))
+                    spelling.timestamp(text, is_instant)
                 })
             }
             _ => return Err(format!("Text can't be read as the type of {:?}.", field.name())),
@@ -103,7 +94,17 @@ impl<'a> Column<'a> {
 #[cold]
 pub(super) fn mismatch(text: &str, field: &Field) -> String {
     let (name, data_type) = (field.name(), type_name(field.data_type()));
-    format!("{:?} in the column {name:?} is not a valid {data_type}.", excerpt(text))
+    let advice = match field.data_type() {
+        DataType::Date32 => " Another spelling takes a pattern, as in dateFormat => 'dd/MM/yyyy'.",
+        DataType::Timestamp(..) => {
+            " Another spelling takes a pattern, as in timestampFormat => 'dd/MM/yyyy HH:mm'."
+        }
+        number if number.is_numeric() && text.contains(',') => {
+            " A comma could mark decimals or thousands: read the column as STRING and replace it."
+        }
+        _ => "",
+    };
+    format!("{:?} in the column {name:?} is not a valid {data_type}.{advice}", excerpt(text))
 }
 
 trait Parsed {
@@ -136,14 +137,14 @@ impl<T: ArrowPrimitiveType, F: Fn(&str) -> Option<T::Native>> Parsed for (Primit
     }
 }
 
-fn number<T: ArrowPrimitiveType<Native: FromStr>>(field: &Field) -> Values {
+fn number<T: ArrowPrimitiveType<Native: FromStr>>(field: &Field) -> Values<'static> {
     primitive::<T>(field, |text| text.parse().ok())
 }
 
-fn primitive<T: ArrowPrimitiveType>(
+fn primitive<'a, T: ArrowPrimitiveType>(
     field: &Field,
-    parse: impl Fn(&str) -> Option<T::Native> + 'static,
-) -> Values {
+    parse: impl Fn(&str) -> Option<T::Native> + 'a,
+) -> Values<'a> {
     let builder = PrimitiveBuilder::<T>::new().with_data_type(field.data_type().clone());
     Values::Parsed(Box::new((builder, parse)))
 }
@@ -151,45 +152,4 @@ fn primitive<T: ArrowPrimitiveType>(
 pub(super) fn parse_boolean(text: &str) -> Option<bool> {
     let is_true = text.eq_ignore_ascii_case("true");
     (is_true || text.eq_ignore_ascii_case("false")).then_some(is_true)
-}
-
-/// An ISO 8601 date, with or without a time, seconds and a zone. The default zone is UTC.
-pub(super) fn parse_instant(text: &str) -> Option<DateTime<Utc>> {
-    match text.as_bytes() {
-        [_, _, _, _, b'-', .., b':', _, _] if text.len() == "2024-01-01 10:00".len() => {
-            string_to_datetime(&Utc, &format!("{text}:00")).ok()
-        }
-        // The two usual shapes. Arrow's parser would take a quarter of the time of reading a file.
-        [_, _, _, _, b'-', _, _, b'-', _, _] => {
-            Some(plain_date(text)?.and_time(NaiveTime::MIN).and_utc())
-        }
-        [_, _, _, _, b'-', _, _, b'-', _, _, b' ' | b'T', _, _, b':', _, _, b':', _, _] => {
-            let time = NaiveTime::from_hms_opt(
-                digits(text, 11..13)?,
-                digits(text, 14..16)?,
-                digits(text, 17..19)?,
-            )?;
-            Some(plain_date(text)?.and_time(time).and_utc())
-        }
-        // Arrow would also take `2024-01-01 100000`, which is more likely a code than a time.
-        bytes if bytes.get(13) == Some(&b':') => string_to_datetime(&Utc, text).ok(),
-        _ => None,
-    }
-}
-
-#[inline]
-fn plain_date(text: &str) -> Option<NaiveDate> {
-    NaiveDate::from_ymd_opt(
-        digits(text, 0..4)?.cast_signed(),
-        digits(text, 5..7)?,
-        digits(text, 8..10)?,
-    )
-}
-
-#[inline]
-fn digits(text: &str, place: Range<usize>) -> Option<u32> {
-    text.as_bytes()
-        .get(place)?
-        .iter()
-        .try_fold(0, |number, byte| Some(number * 10 + char::from(*byte).to_digit(10)?))
 }

@@ -2,7 +2,8 @@
 
 use datafusion::arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
 
-use super::column::{parse_boolean, parse_instant};
+use super::column::parse_boolean;
+use super::spelling::Spelling;
 use crate::engine::spark::data_type::timestamp;
 
 const TEXT: u16 = 1;
@@ -33,6 +34,7 @@ pub(super) struct Guess {
 impl Guess {
     pub(super) const TEXT: Self = Self::of(TEXT);
     pub(super) const BOOLEAN: Self = Self::of(BOOLEAN);
+    pub(super) const TIMESTAMP: Self = Self::of(TIMESTAMP);
 
     const fn of(seen: u16) -> Self {
         Self { seen, whole_digits: 0, scale: 0 }
@@ -40,9 +42,12 @@ impl Guess {
 
     /// Takes in text that carries no type of its own: a CSV field, or a folder's name.
     #[inline]
-    pub(super) fn see(&mut self, text: &str) {
-        if self.seen & TEXT == 0 && !text.is_empty() {
-            self.merge(Self::of_text(text.trim_ascii()));
+    pub(super) fn see(&mut self, text: &str, spelling: &Spelling) {
+        if self.seen & TEXT == 0
+            && let text = text.trim_ascii()
+            && !text.is_empty()
+        {
+            self.merge(Self::of_text(text, spelling));
         }
     }
 
@@ -84,7 +89,7 @@ impl Guess {
         }
     }
 
-    fn of_text(text: &str) -> Self {
+    fn of_text(text: &str, spelling: &Spelling) -> Self {
         if let Some(parts) = Numeral::parse(text) {
             // `007`, `+4420` and `12E4` are codes, which would not survive as numbers.
             let is_padded = parts.whole.len() > 1 && parts.whole.starts_with('0');
@@ -92,11 +97,11 @@ impl Guess {
             let is_code = is_padded || is_bare_power || text.starts_with('+');
             return if is_code { Self::TEXT } else { Self::of_number(text, &parts) };
         }
-        Self::of(match parse_instant(text) {
-            Some(_) if text.len() == "2024-01-01".len() => DATE,
-            Some(instant) if is_whole_microsecond(instant.timestamp_subsec_nanos()) => TIMESTAMP,
+        Self::of(match text {
+            _ if spelling.is_date(text) => DATE,
+            _ if spelling.is_timestamp(text) => TIMESTAMP,
             _ if parse_boolean(text).is_some() => BOOLEAN,
-            _ if matches!(text, "NaN" | "Infinity" | "-Infinity" | "inf" | "-inf") => {
+            "NaN" | "Infinity" | "-Infinity" | "inf" | "-inf" | "Inf" | "-Inf" => {
                 NUMBER | NOT_WHOLE | NOT_DECIMAL
             }
             _ => TEXT,
@@ -119,11 +124,6 @@ impl Guess {
         }
         Self { seen, whole_digits, scale }
     }
-}
-
-/// chrono counts a leap second as a second's worth of extra nanoseconds.
-fn is_whole_microsecond(nanos: u32) -> bool {
-    nanos.is_multiple_of(1000) && nanos < 1_000_000_000
 }
 
 /// Whether the nearest double prints with the same digits.

@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use chrono::{DateTime, Utc};
 use globset::{GlobBuilder, GlobMatcher};
 use walkdir::{DirEntry, WalkDir};
 
 use super::FileError;
 use super::options::Options;
+use super::spelling::Spelling;
 use crate::sql::did_you_mean;
 
 #[derive(Clone, Debug)]
@@ -37,6 +40,14 @@ impl DataFile {
         self.path.file_name().unwrap_or_default().to_string_lossy()
     }
 
+    pub(super) fn url(&self) -> String {
+        format!("file:{}", self.path.display())
+    }
+
+    pub(super) fn modified_micros(&self) -> i64 {
+        DateTime::<Utc>::from(self.modified).timestamp_micros()
+    }
+
     /// Opens the file, provided that it is still the one that the schema was taken from.
     pub(super) fn open(&self) -> Result<fs::File, FileError> {
         let file = fs::File::open(&self.path).map_err(FileError::io(&self.path))?;
@@ -48,10 +59,47 @@ impl DataFile {
     }
 }
 
+/// The faults for which a file is passed over, from where the fault is.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Ignored {
+    pub missing: bool,
+    pub corrupt: bool,
+}
+
+impl Ignored {
+    pub(super) fn covers(self, error: &FileError) -> bool {
+        match error {
+            FileError::Io { source, .. } => self.missing && source.kind() == ErrorKind::NotFound,
+            FileError::Corrupt { .. } => self.corrupt,
+            _ => false,
+        }
+    }
+
+    /// A fault that is covered gives the empty value.
+    pub(super) fn unless_covered<T: Default>(
+        self,
+        result: Result<T, FileError>,
+    ) -> Result<T, FileError> {
+        result.or_else(|error| if self.covers(&error) { Ok(T::default()) } else { Err(error) })
+    }
+}
+
 /// The files in order of path.
 pub(super) fn list(path: &Path, options: &mut Options) -> Result<Vec<DataFile>, FileError> {
     let name_filter = options.parsed("pathGlobFilter", "a glob", |text| glob(text).ok())?;
     let is_recursive = options.flag("recursiveFileLookup")?.unwrap_or(true);
+    options.only("useStrictGlobber", "true")?;
+    let (spelling, ignored) = (Spelling::in_zone(options.zone), options.ignored);
+    let mut instant = |name| {
+        options.parsed(name, "a time such as 2026-01-31T13:00:00", |it| {
+            spelling.timestamp(it.trim(), true)
+        })
+    };
+    let (after, before) = (instant("modifiedAfter")?, instant("modifiedBefore")?);
+    let is_in_time = |file: &DataFile| {
+        after.is_none_or(|after| file.modified_micros() > after)
+            && before.is_none_or(|before| file.modified_micros() < before)
+    };
 
     // What exists is taken literally, so a folder called `[old]` needs no escaping.
     let base = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(path);
@@ -65,7 +113,8 @@ pub(super) fn list(path: &Path, options: &mut Options) -> Result<Vec<DataFile>, 
             entry.depth() == 0 || !is_hidden(&name) && (is_recursive || !is_subfolder)
         };
         for entry in walk.into_iter().filter_entry(is_wanted) {
-            let entry = entry.map_err(|error| FileError::io(path)(error.into()))?;
+            let entry = entry.map(Some).map_err(|error| FileError::io(path)(error.into()));
+            let Some(entry) = ignored.unless_covered(entry)? else { continue };
             if entry.file_type().is_dir() && crate::lake::has_log_folder(entry.path()) {
                 let message = "this is a Delta table, whose files also hold rows that were \
                                deleted or replaced. Read it as delta.`path`.";
@@ -73,7 +122,8 @@ pub(super) fn list(path: &Path, options: &mut Options) -> Result<Vec<DataFile>, 
             }
             let passes = name_filter.as_ref().is_none_or(|glob| glob.is_match(entry.file_name()));
             if entry.file_type().is_file() && passes {
-                files.push(DataFile::new(entry.path(), folder)?);
+                let file = ignored.unless_covered(DataFile::new(entry.path(), folder).map(Some))?;
+                files.extend(file.filter(is_in_time));
             }
         }
     }
@@ -110,9 +160,10 @@ fn glob(pattern: &str) -> Result<GlobMatcher, globset::Error> {
     Ok(GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
 }
 
-/// Markers such as `_SUCCESS`, and dot files. A partition folder may start with an underscore.
+/// Markers such as `_SUCCESS`, dot files, and the lock that Excel keeps beside an open workbook.
+/// A partition folder may start with an underscore.
 fn is_hidden(name: &str) -> bool {
-    name.starts_with('.') || name.starts_with('_') && !name.contains('=')
+    name.starts_with('.') || name.starts_with("~$") || name.starts_with('_') && !name.contains('=')
 }
 
 fn missing(path: &Path, base: &Path, rest: &Path) -> FileError {

@@ -1,13 +1,17 @@
-//! `read_files`: CSV, JSON and Parquet files as a table.
+//! `read_files`: CSV, JSON, Parquet, xlsx, text and binary files as a table.
 //!
-//! Opening lists the files and settles the schema; a scan reads them again. Text is cut into
-//! chunks of whole records by one reader, parsed on several threads, and put back in order.
+//! Listing finds the files, opening settles the schema, and a scan reads them again. Text is cut
+//! into chunks of whole records by one reader, parsed on several threads, and put back in order.
 
+mod binary;
 mod chunks;
 mod column;
 mod csv;
+mod decode;
+mod format;
 mod infer;
 mod json;
+mod lines;
 mod listing;
 mod marks;
 mod names;
@@ -15,6 +19,12 @@ mod options;
 mod parallel;
 mod parquet;
 mod partitions;
+mod reader;
+mod salvage;
+mod scan;
+mod schema;
+mod sheet;
+mod spelling;
 mod table;
 
 use std::io;
@@ -23,19 +33,26 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, FieldRef, Fields};
 
-use self::chunks::TextFiles;
 pub use self::listing::DataFile;
-use self::options::{Format, Options};
-use self::partitions::Partitions;
+use self::options::Options;
 pub use self::table::FileTable;
-use self::table::Reader;
 use crate::lake::{LakeError, Monitor};
+use crate::sql::mentions_column;
+
+/// Functions that stand for a field of `_metadata`.
+pub const FILE_FUNCTIONS: [(&str, &str); 3] = [
+    ("input_file_name", "file_path"),
+    ("input_file_block_start", "file_block_start"),
+    ("input_file_block_length", "file_block_length"),
+];
 
 /// Files that have been found and not yet read, with the options to read them by.
 pub struct Listing {
     path: PathBuf,
     options: Options,
     files: Vec<DataFile>,
+    names_metadata: bool,
+    names_rescued_data: bool,
 }
 
 /// The files at an absolute path, which names a file or a folder or holds a glob. A folder may
@@ -43,7 +60,13 @@ pub struct Listing {
 pub fn list(path: &Path, options: &[(String, String)]) -> Result<Listing, FileError> {
     let mut options = Options::new(options)?;
     let files = listing::list(path, &mut options)?;
-    Ok(Listing { path: path.to_owned(), options, files })
+    Ok(Listing {
+        path: path.to_owned(),
+        options,
+        files,
+        names_metadata: false,
+        names_rescued_data: false,
+    })
 }
 
 /// All the files at a path as a table: [`list`], then [`Listing::open`].
@@ -65,61 +88,25 @@ impl Listing {
         self.files.retain(keep);
     }
 
-    /// The files as a table. Having none is an error.
+    /// Gives the table `_metadata` and `_rescued_data` if the statement that reads it needs them.
+    pub fn read_by(mut self, statement: &str) -> Self {
+        let names = |name| mentions_column(statement, name);
+        let functions = FILE_FUNCTIONS.map(|(function, _)| function);
+        self.names_metadata |=
+            names(FileTable::METADATA_COLUMN) || functions.into_iter().any(names);
+        self.names_rescued_data |= names(salvage::RESCUED_COLUMN);
+        self
+    }
+
+    /// The files as a table. Having none is an error, unless `format` and `schema` are given.
     ///
     /// This blocks. To infer types it reads every record, since a sample could miss the one value
     /// that a narrower type would change. The monitor can cancel that pass.
     pub fn open(self, monitor: &Monitor) -> Result<FileTable, FileError> {
-        let Self { path, options, files } = self;
-        if files.is_empty() {
-            return Err(FileError::file(&path, "there are no files to read."));
-        }
-        read(&path, options, files.into(), monitor)
+        let names_metadata = self.names_metadata;
+        let table = reader::open(self, monitor)?;
+        Ok(if names_metadata { table.with_metadata_column() } else { table })
     }
-}
-
-fn read(
-    path: &Path,
-    mut options: Options,
-    files: Arc<[DataFile]>,
-    monitor: &Monitor,
-) -> Result<FileTable, FileError> {
-    let format = options.format(&files)?;
-    let partitions = Partitions::find(&files);
-    let declared = options.schema()?;
-    let stored: Option<Fields> = declared
-        .as_ref()
-        .map(|fields| fields.iter().filter(|f| !partitions.has(f.name())).cloned().collect());
-    let infers_types = options.flag("inferColumnTypes")?.unwrap_or(true);
-
-    let (fields, reader) = match format {
-        Format::Csv => {
-            let text = TextFiles { files: files.clone(), encoding: options.encoding()? };
-            let settings = csv::Settings::new(&mut options)?;
-            options.finish(format)?;
-            let (fields, csv) = csv::open(&text, settings, stored, infers_types, monitor)?;
-            (fields, Reader::Text(text, Arc::new(csv)))
-        }
-        Format::Json => {
-            let text = TextFiles { files: files.clone(), encoding: options.encoding()? };
-            options.finish(format)?;
-            let fields = stored.map_or_else(|| json::infer(&text, infers_types, monitor), Ok)?;
-            (fields.clone(), Reader::Text(text, Arc::new(json::Json { fields })))
-        }
-        Format::Parquet => {
-            options.finish(format)?;
-            let (fields, rows) = parquet::open(&files, stored)?;
-            (with_views(&fields), Reader::Parquet { rows })
-        }
-    };
-    let constants = partitions.columns(&files, &fields, declared.as_ref(), infers_types)?;
-    if fields.is_empty() && constants.is_empty() {
-        return Err(FileError::file(
-            path,
-            "this is empty, so only a `schema` can give it columns.",
-        ));
-    }
-    Ok(FileTable::new(files, reader, fields, constants))
 }
 
 /// Text columns as string views, which joins and writers take without copying the text.
@@ -146,13 +133,19 @@ pub enum FileError {
     Option(String),
     #[error("{}: {message}", path.display())]
     File { path: PathBuf, message: String },
-    #[error("{}, line {line}: {message}", path.display())]
-    Record { path: PathBuf, line: u64, message: String },
+    #[error("{}: this is not a whole {format} file. {cause}", path.display())]
+    Corrupt { path: PathBuf, format: &'static str, cause: String },
+    #[error("{}, {unit} {line}: {message}", path.display())]
+    Record { path: PathBuf, unit: &'static str, line: u64, message: String },
 }
 
 impl FileError {
     fn file(path: &Path, message: impl Into<String>) -> Self {
         Self::File { path: path.to_owned(), message: message.into() }
+    }
+
+    fn corrupt(path: &Path, format: &'static str, cause: String) -> Self {
+        Self::Corrupt { path: path.to_owned(), format, cause }
     }
 
     fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {

@@ -1,51 +1,28 @@
 //! The options of `read_files`. Each is taken by the code that acts on it, and one that nothing
 //! took is an error.
 
-use datafusion::arrow::datatypes::{Field, Fields};
 use encoding_rs::Encoding;
 
 use super::FileError;
-use super::listing::DataFile;
-use super::names::Names;
-use crate::engine::spark::arrow_type;
-use crate::sql::{did_you_mean, parse_columns};
+use super::decode::LINE_ENDS;
+use super::format::Format;
+use super::listing::Ignored;
+use crate::engine::spark::Mode;
+use crate::sql::{Zone, did_you_mean};
 
 /// Other spellings that Spark and Databricks accept, and the name that we go by.
-const ALIASES: [(&str, &str); 4] = [
+const ALIASES: [(&str, &str); 5] = [
     ("delimiter", "sep"),
+    ("sheet", "sheetName"),
     ("charset", "encoding"),
     ("inferSchema", "inferColumnTypes"),
     ("fileNamePattern", "pathGlobFilter"),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Format {
-    Csv,
-    Json,
-    Parquet,
-}
-
-impl Format {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Csv => "csv",
-            Self::Json => "json",
-            Self::Parquet => "parquet",
-        }
-    }
-
-    fn of(file: &DataFile) -> Option<Self> {
-        let name = file.name().to_lowercase();
-        match name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.')?.1 {
-            "csv" | "tsv" => Some(Self::Csv),
-            "json" | "jsonl" | "ndjson" => Some(Self::Json),
-            "parquet" => Some(Self::Parquet),
-            _ => None,
-        }
-    }
-}
-
-pub(super) struct Options {
+pub struct Options {
+    /// These two concern both the listing and the reading.
+    pub(super) zone: Zone,
+    pub(super) ignored: Ignored,
     left: Vec<(String, String)>,
     asked: Vec<&'static str>,
 }
@@ -61,7 +38,19 @@ impl Options {
             }
             left.push((name.to_owned(), value.clone()));
         }
-        Ok(Self { left, asked: Vec::new() })
+        let mut options = Self {
+            zone: Mode::current().zone,
+            ignored: Ignored::default(),
+            left,
+            asked: Vec::new(),
+        };
+        let zone = options.parsed("timeZone", "a region or an offset", |it| it.parse().ok())?;
+        options.zone = zone.unwrap_or(options.zone);
+        options.ignored = Ignored {
+            missing: options.flag("ignoreMissingFiles")?.unwrap_or(false),
+            corrupt: options.flag("ignoreCorruptFiles")?.unwrap_or(false),
+        };
+        Ok(options)
     }
 
     pub(super) fn text(&mut self, name: &'static str) -> Option<String> {
@@ -93,64 +82,44 @@ impl Options {
         Ok(encoding.unwrap_or(encoding_rs::UTF_8))
     }
 
-    /// The format that was asked for, or else the one that the files' names agree on.
-    pub(super) fn format(&mut self, files: &[DataFile]) -> Result<Format, FileError> {
-        let asked = self.parsed("format", "'csv', 'json' or 'parquet'", |value| {
-            [Format::Csv, Format::Json, Format::Parquet]
-                .into_iter()
-                .find(|format| format.name().eq_ignore_ascii_case(value))
-        })?;
-        let Some(format) = asked.or_else(|| files.iter().find_map(Format::of)) else {
-            let name = files.first().map(DataFile::name).unwrap_or_default();
-            return Err(FileError::Option(format!(
-                "The name {name:?} doesn't tell its format. Set `format` to 'csv', 'json' or \
-                 'parquet'; no other is supported."
-            )));
-        };
-        let is_stray = |file: &&DataFile| Format::of(file).or(asked) != Some(format);
-        match files.iter().find(is_stray) {
-            Some(stray) if files.len() > 1 => Err(FileError::file(
-                &stray.path,
-                format!(
-                    "this is not named as a {0} file. Leave it out with \
-                     pathGlobFilter => '*.{0}'.",
-                    format.name()
-                ),
-            )),
-            _ => Ok(format),
-        }
+    /// An option that is one of some words, in any case.
+    pub(super) fn choice<T: Copy>(
+        &mut self,
+        name: &'static str,
+        choices: &[(&str, T)],
+    ) -> Result<Option<T>, FileError> {
+        let words: Vec<_> = choices.iter().map(|(word, _)| format!("'{word}'")).collect();
+        self.parsed(name, &words.join(" or "), |value| {
+            choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(value)).map(|(_, it)| *it)
+        })
     }
 
-    pub(super) fn schema(&mut self) -> Result<Option<Fields>, FileError> {
-        let Some(text) = self.text("schema") else { return Ok(None) };
-        let invalid = |cause: String| FileError::Option(format!("In the option `schema`: {cause}"));
-        let mut names = Names::default();
-        let mut fields = Vec::new();
-        for column in parse_columns(&text).map_err(|error| invalid(error.to_string()))? {
-            if names.insert(&column.name) != fields.len() {
-                return Err(invalid(format!("the column {:?} is declared twice.", column.name)));
-            }
-            let data_type = arrow_type(&column.data_type).map_err(|e| invalid(e.to_string()))?;
-            // Spark too reads every column of a file as nullable, whatever is declared.
-            fields.push(Field::new(column.name, data_type, true));
-        }
-        Ok(Some(fields.into()))
+    /// An option of which we support one value, as that is what always happens.
+    pub(super) fn only(&mut self, name: &'static str, supported: &str) -> Result<(), FileError> {
+        let is_supported = |value: &str| value.eq_ignore_ascii_case(supported).then_some(());
+        self.parsed(name, &format!("only {supported}"), is_supported).map(drop)
+    }
+
+    /// Either of the two bytes ends a record.
+    pub(super) fn line_ends(&mut self) -> Result<[u8; 2], FileError> {
+        let ends =
+            self.parsed("lineSep", "a line break or one ASCII character", |text| {
+                match text.as_bytes() {
+                    b"\n" | b"\r" | b"\r\n" | br"\n" | br"\r" | br"\r\n" => Some(LINE_ENDS),
+                    [byte] => Some([*byte; 2]),
+                    _ => None,
+                }
+            })?;
+        Ok(ends.unwrap_or(LINE_ENDS))
     }
 
     /// Refuses an option that nothing took.
     pub(super) fn finish(mut self, format: Format) -> Result<(), FileError> {
-        // These ask for what always happens: records may span lines, and schemas are merged.
-        self.flag("multiLine")?;
-        self.flag("mergeSchema")?;
-        if format == Format::Json {
-            self.parsed("mode", "only 'FAILFAST' for JSON", |mode| {
-                mode.eq_ignore_ascii_case("FAILFAST").then_some(())
-            })?;
-        }
         let Some((name, _)) = self.left.first() else { return Ok(()) };
         self.asked.sort_unstable();
+        let advice = if format == Format::Text { " Is `format` meant to be another?" } else { "" };
         Err(FileError::Option(format!(
-            "The option `{name}` is not supported for {} files.{} The options are {}.",
+            "The option `{name}` is not supported for {} files.{}{advice} The options are {}.",
             format.name(),
             did_you_mean(name, self.asked.iter().copied()),
             self.asked.join(", ")

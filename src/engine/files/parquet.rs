@@ -18,28 +18,51 @@ use super::FileError;
 use super::listing::DataFile;
 use super::names::Names;
 use super::partitions::Constant;
+use super::schema::Wanted;
 use crate::engine::spark::data_type::{array_of, canonical, struct_of, timestamp, type_name};
 use crate::sql::did_you_mean;
 
 /// The columns of the files, and the number of their rows.
-pub(super) fn open(
-    files: &[DataFile],
-    declared: Option<Fields>,
-) -> Result<(Fields, usize), FileError> {
+pub(super) fn open(files: &[DataFile], wanted: &Wanted) -> Result<(Fields, usize), FileError> {
     let (mut stored, mut rows) = (Fields::empty(), 0);
     for file in files {
-        let invalid = |message| FileError::file(&file.path, message);
-        let footer = ArrowReaderMetadata::load(&file.open()?, ArrowReaderOptions::new())
-            .map_err(|error| invalid(format!("this is not a whole Parquet file. {error}")))?;
+        let footer = footer(file)?;
         rows += footer.metadata().file_metadata().num_rows().max(0) as usize;
-        let fields = footer.schema().fields().iter().map(|field| match declared {
-            // Only the names matter, since the scan casts each file to the declared types.
-            Some(_) => Arc::new(Field::new(field.name(), names_only(field.data_type()), true)),
-            None => in_spark_types(field),
+        let fields = footer.schema().fields().iter().map(|field| {
+            // Only the names matter, since the scan casts each file to the types that were given.
+            match wanted.schema.is_some() || wanted.column(field.name()).is_some() {
+                true => Arc::new(Field::new(field.name(), names_only(field.data_type()), true)),
+                false => in_spark_types(field),
+            }
         });
-        stored = merge_fields(&stored, &fields.collect()).map_err(invalid)?;
+        let merged = merge_fields(&stored, &fields.collect());
+        stored = merged.map_err(|message| FileError::file(&file.path, message))?;
     }
-    Ok((declared.map_or(Ok(stored.clone()), |declared| respell(&declared, &stored))?, rows))
+    let fields = match &wanted.schema {
+        Some(declared) if files.is_empty() => declared.clone(),
+        Some(declared) => respell(declared, &stored)?,
+        None => {
+            let hinted = wanted.hinted(stored.clone())?;
+            let found =
+                hinted.iter().zip(&stored).map(|(ours, theirs)| match wanted.column(ours.name()) {
+                    Some(_) => Ok(Arc::new(Field::new(
+                        ours.name(),
+                        respell_type(ours.data_type(), theirs.data_type())?,
+                        true,
+                    ))),
+                    None => Ok(ours.clone()),
+                });
+            found
+                .chain(hinted.iter().skip(stored.len()).cloned().map(Ok))
+                .collect::<Result<_, FileError>>()?
+        }
+    };
+    Ok((fields, rows))
+}
+
+pub(super) fn footer(file: &DataFile) -> Result<ArrowReaderMetadata, FileError> {
+    ArrowReaderMetadata::load(&file.open()?, ArrowReaderOptions::new())
+        .map_err(|error| FileError::corrupt(&file.path, "Parquet", error.to_string()))
 }
 
 fn names_only(stored: &DataType) -> DataType {
@@ -77,8 +100,9 @@ fn respell_type(declared: &DataType, stored: &DataType) -> Result<DataType, File
     })
 }
 
-pub(super) fn scan(
-    files: &[DataFile],
+/// Each file comes with its place among the constants' values.
+pub(super) fn scan<'a>(
+    files: impl Iterator<Item = (usize, &'a DataFile)>,
     rows: usize,
     fields: &Fields,
     constants: &[Constant],
@@ -86,7 +110,7 @@ pub(super) fn scan(
     limit: Option<usize>,
 ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
     let mut group = FileGroup::default();
-    for (index, file) in files.iter().enumerate() {
+    for (index, file) in files {
         let values = constants.iter().map(|c| ScalarValue::try_from_array(&c.by_file, index));
         let meta = ObjectMeta {
             location: StorePath::from_filesystem_path(&file.path)?,

@@ -11,6 +11,10 @@ use super::column::Column;
 use super::infer::Guess;
 use super::listing::DataFile;
 use super::names::Names;
+use super::options::Options;
+use super::schema::Wanted;
+use super::spelling::Spelling;
+use crate::sql::Zone;
 
 /// What Hive and Spark write for NULL.
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -30,14 +34,24 @@ pub(super) struct Partitions {
 }
 
 impl Partitions {
-    pub(super) fn find(files: &[DataFile]) -> Self {
+    /// Columns that `partitionColumns` lists may stand anywhere in a file's path. Without it, every
+    /// one below the folder that was asked for counts.
+    pub(super) fn find(files: &[DataFile], options: &mut Options) -> Self {
         let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let mut found = Self::default();
+        let listed = options.text("partitionColumns");
+        let names = listed.iter().flat_map(|list| list.split(',')).map(str::trim);
+        let names: Names = names.filter(|name| !name.is_empty()).collect();
+        let mut found = Self { values: vec![vec![None; files.len()]; names.len()], names };
         for (index, file) in files.iter().enumerate() {
-            let folders = file.below.parent().into_iter().flatten();
+            let path = if listed.is_some() { &file.path } else { &file.below };
+            let folders = path.parent().into_iter().flatten();
             let pairs = folders.filter_map(|folder| folder.to_str()?.split_once('='));
             for (name, value) in pairs.filter(|(name, _)| !name.is_empty()) {
-                let position = found.names.insert(&decode(name));
+                let name = decode(name);
+                if listed.is_some() && !found.has(&name) {
+                    continue;
+                }
+                let position = found.names.insert(&name);
                 found.values.resize_with(found.names.len(), || vec![None; files.len()]);
                 if let Some(slot) = found.values.get_mut(position).and_then(|v| v.get_mut(index)) {
                     *slot = (value != NULL && !value.is_empty()).then(|| decode(value));
@@ -56,24 +70,26 @@ impl Partitions {
         &self,
         files: &[DataFile],
         stored: &Fields,
-        declared: Option<&Fields>,
+        wanted: &Wanted,
         infers_types: bool,
+        zone: Zone,
     ) -> Result<Vec<Constant>, FileError> {
         let stored: Names = stored.iter().map(|field| field.name()).collect();
-        let mut columns = Vec::new();
-        for (position, (name, values)) in self.names.iter().zip(&self.values).enumerate() {
+        let (mut columns, spelling) = (Vec::new(), Spelling::in_zone(zone));
+        for (name, values) in self.names.iter().zip(&self.values) {
             if stored.position(name).is_some() {
                 continue;
             }
-            let mut declared = declared.into_iter().flatten();
-            let declared =
-                declared.find(|field| self.names.position(field.name()) == Some(position));
-            let field = declared.cloned().unwrap_or_else(|| {
+            let field = wanted.column(name).unwrap_or_else(|| {
                 let mut guess = Guess::default();
-                values.iter().flatten().filter(|_| infers_types).for_each(|text| guess.see(text));
+                values
+                    .iter()
+                    .flatten()
+                    .filter(|_| infers_types)
+                    .for_each(|text| guess.see(text, &spelling));
                 Arc::new(Field::new(name, guess.data_type(), true))
             });
-            let mut column = Column::new(&field).map_err(FileError::Option)?;
+            let mut column = Column::new(&field, &spelling).map_err(FileError::Option)?;
             for (file, value) in files.iter().zip(values) {
                 column
                     .push(value.as_deref())

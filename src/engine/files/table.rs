@@ -1,28 +1,24 @@
 //! Files as a table that DataFusion scans.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use chrono::{DateTime, Utc};
 use datafusion::arrow::array::{
-    Array, ArrayRef, Int64Array, RecordBatch, RecordBatchOptions, StringArray, StructArray,
-    TimestampMicrosecondArray,
+    Array, ArrayRef, Int64Array, StringArray, StructArray, TimestampMicrosecondArray,
 };
 use datafusion::arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::{DataFusionError, Result, ScalarValue};
+use datafusion::common::Result;
 use datafusion::datasource::source_as_provider;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{Expr, LogicalPlan, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::stream::RecordBatchReceiverStream;
-use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use datafusion::physical_plan::streaming::StreamingTableExec;
 
-use super::chunks::{Chunk, Fault, TextFiles, TextFormat};
-use super::listing::DataFile;
+use super::listing::{DataFile, Ignored};
 use super::parquet;
 use super::partitions::Constant;
+use super::reader::Reader;
+use super::scan::Scan;
 
 /// Files that have been listed and given a schema. Its columns are those stored in the files, then
 /// those that are constant within a file: partitions, and `_metadata` on request.
@@ -32,25 +28,21 @@ pub struct FileTable {
     reader: Reader,
     stored: Fields,
     constants: Vec<Constant>,
+    ignored: Ignored,
     has_metadata: bool,
 }
 
-#[derive(Clone, Debug)]
-pub(super) enum Reader {
-    Text(TextFiles, Arc<dyn TextFormat>),
-    Parquet { rows: usize },
-}
-
 impl FileTable {
-    const METADATA_COLUMN: &str = "_metadata";
+    pub const METADATA_COLUMN: &str = "_metadata";
 
     pub(super) fn new(
         files: Arc<[DataFile]>,
         reader: Reader,
         stored: Fields,
         constants: Vec<Constant>,
+        ignored: Ignored,
     ) -> Self {
-        Self { files, reader, stored, constants, has_metadata: false }
+        Self { files, reader, stored, constants, ignored, has_metadata: false }
     }
 
     /// Adds the struct `_metadata` as the last column, unless the files have one of that name.
@@ -75,9 +67,9 @@ impl FileTable {
 }
 
 fn metadata(files: &[DataFile]) -> StructArray {
-    let paths = files.iter().map(|file| format!("file:{}", file.path.display()));
+    let paths = files.iter().map(DataFile::url);
     let sizes = Int64Array::from_iter_values(files.iter().map(|file| file.size as i64));
-    let times = files.iter().map(|file| DateTime::<Utc>::from(file.modified).timestamp_micros());
+    let times = files.iter().map(DataFile::modified_micros);
     let times = TimestampMicrosecondArray::from_iter_values(times).with_timezone("UTC");
     let columns: [(&str, ArrayRef); 6] = [
         ("file_path", Arc::new(StringArray::from_iter_values(paths))),
@@ -112,19 +104,20 @@ impl TableProvider for FileTable {
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let Self { files, stored, constants, .. } = self;
-        let (text, format) = match self.reader.clone() {
-            Reader::Text(text, format) => (text, format),
-            Reader::Parquet { rows } => {
-                return parquet::scan(files, rows, stored, constants, projection, limit);
-            }
-        };
+        if let Reader::Parquet { rows } = self.reader {
+            let present = files.iter().enumerate();
+            let present = present.filter(|(_, file)| !self.ignored.missing || file.path.exists());
+            return parquet::scan(present, rows, stored, constants, projection, limit);
+        }
         let all = self.schema();
         let projection = projection.cloned().unwrap_or_else(|| (0..all.fields().len()).collect());
         let schema = Arc::new(all.project(&projection)?);
         let constant = |index: &usize| constants.get(index.checked_sub(stored.len())?).cloned();
-        let scan = TextScan {
-            text,
-            format,
+        let scan = Scan {
+            files: files.clone(),
+            reader: self.reader.clone(),
+            ignored: self.ignored,
+            width: stored.len(),
             schema: schema.clone(),
             stored: projection.iter().copied().filter(|index| *index < stored.len()).collect(),
             outputs: projection.iter().map(constant).collect(),
@@ -138,59 +131,5 @@ impl TableProvider for FileTable {
             false,
             limit,
         )?))
-    }
-}
-
-/// One partition, which is parsed on several threads and yet gives rows in the files' order.
-#[derive(Clone, Debug)]
-struct TextScan {
-    text: TextFiles,
-    format: Arc<dyn TextFormat>,
-    schema: SchemaRef,
-    /// The stored columns to read.
-    stored: Vec<usize>,
-    /// For each column of the result its constant, or `None` for the next stored column.
-    outputs: Vec<Option<Constant>>,
-    threads: usize,
-}
-
-impl TextScan {
-    fn batch(&self, chunk: &Chunk) -> Result<RecordBatch, Fault> {
-        let (stored, rows) = self.format.read(chunk, &self.stored)?;
-        let mut stored = stored.into_iter();
-        let columns = self.outputs.iter().filter_map(|output| match output {
-            Some(constant) => Some(
-                ScalarValue::try_from_array(&constant.by_file, chunk.file)
-                    .and_then(|value| value.to_array_of_size(rows)),
-            ),
-            None => stored.next().map(Ok),
-        });
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        let batch = columns.collect::<Result<_>>().and_then(|columns| {
-            Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?)
-        });
-        batch.map_err(|error| Fault::new(0, error.to_string()))
-    }
-}
-
-impl PartitionStream for TextScan {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let mut stream = RecordBatchReceiverStream::builder(self.schema.clone(), 2);
-        let (sender, scan) = (stream.tx(), self.clone());
-        stream.spawn_blocking(move || {
-            // Sending fails once the stream is dropped, and that stops the reading.
-            let send = |batch| match sender.blocking_send(Ok(batch)) {
-                Ok(()) => ControlFlow::Continue(()),
-                Err(_) => ControlFlow::Break(()),
-            };
-            (scan.text)
-                .for_each_chunk(scan.format.as_ref(), scan.threads, |c| scan.batch(c), send)
-                .map_err(|error| DataFusionError::External(Box::new(error)))
-        });
-        stream.build()
     }
 }

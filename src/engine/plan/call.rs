@@ -4,11 +4,13 @@ use datafusion::common::tree_node::TreeNode;
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments, Spanned};
 
 use super::expression::{check_single_row, is_window};
+use super::file::file_function;
 use super::from::last_part;
 use super::query::sort_key;
 use super::scope::{Named, Scope, check_size};
 use super::select::{except, star};
 use super::{PlanError, Planner, Result, naming, refuse};
+use crate::engine::files::FILE_FUNCTIONS;
 use crate::engine::spark::Typed;
 use crate::engine::spark::functions::{self, Call, Kind, Modifiers, generator, lambda};
 use crate::sql::same_name;
@@ -30,6 +32,9 @@ impl Planner<'_> {
             && let Some(column) = scope.find(&Vec::from_iter(word.as_ident().cloned()))?
         {
             return Ok(column);
+        }
+        if let Some(known) = FILE_FUNCTIONS.into_iter().find(|(known, _)| *known == name) {
+            return file_function(known, plain_arguments(function)?, scope);
         }
         if generator::NAMES.contains(&name.as_str()) {
             return Err(PlanError::new(format!(

@@ -6,6 +6,7 @@
 
 mod call;
 mod expression;
+mod file;
 mod from;
 mod generator;
 mod grouping;

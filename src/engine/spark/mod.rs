@@ -5,11 +5,11 @@
 //! differ from Spark's, have nothing left to decide.
 
 pub(super) mod arithmetic;
-mod calendar;
+pub(super) mod calendar;
 pub(super) mod cast;
 pub(super) mod coercion;
 pub(super) mod data_type;
-mod date_pattern;
+pub(super) mod date_pattern;
 pub(super) mod decimal;
 pub(super) mod error;
 pub(super) mod functions;

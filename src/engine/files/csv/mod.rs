@@ -2,67 +2,28 @@
 
 mod header;
 mod records;
+mod settings;
 
 use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::datatypes::{DataType, Field, Fields};
 
 use self::header::Header;
-use self::records::{NO_QUOTE, Record, Records};
+use self::records::{Record, Records, STRAY_QUOTE};
+pub(super) use self::settings::Settings;
 use super::FileError;
-use super::chunks::{Chunk, Fault, TextFiles, TextFormat};
+use super::chunks::{Chunk, Fault, TextFormat};
 use super::column::Column;
+use super::decode::TextFiles;
 use super::infer::Guess;
 use super::names::Names;
-use super::options::Options;
-use crate::lake::Monitor;
+use super::reader::Request;
+use super::salvage::{Salvage, push_text_member};
 use crate::sql::did_you_mean;
-
-/// The CSV options. Those that are `None` were not given.
-#[derive(Debug)]
-pub(super) struct Settings {
-    header: Option<bool>,
-    separator: Option<String>,
-    quote: u8,
-    escape: u8,
-    null_value: Option<String>,
-    skip_rows: Option<usize>,
-    /// Whether a bad record gives NULLs rather than an error.
-    is_permissive: bool,
-}
-
-impl Settings {
-    pub(super) fn new(options: &mut Options) -> Result<Self, FileError> {
-        let character = |text: &str| match text.as_bytes() {
-            [] | [0] => Some(NO_QUOTE),
-            [byte] => byte.is_ascii_punctuation().then_some(*byte),
-            _ => None,
-        };
-        let quote = options.parsed("quote", "one punctuation mark", character)?.unwrap_or(b'"');
-        let escape = options.parsed("escape", "one punctuation mark", character)?.unwrap_or(quote);
-        let separator = options.parsed("sep", "text without quotes or line breaks", |text| {
-            let is_clear = !text.bytes().any(|byte| [quote, b'\n', b'\r'].contains(&byte));
-            (is_clear && !text.is_empty()).then(|| text.replace("\\t", "\t"))
-        })?;
-        let is_permissive = options.parsed("mode", "'FAILFAST' or 'PERMISSIVE'", |mode| {
-            let is_permissive = mode.eq_ignore_ascii_case("PERMISSIVE");
-            (is_permissive || mode.eq_ignore_ascii_case("FAILFAST")).then_some(is_permissive)
-        })?;
-        Ok(Self {
-            header: options.flag("header")?,
-            separator,
-            quote,
-            escape,
-            null_value: options.text("nullValue"),
-            skip_rows: options.parsed("skipRows", "a whole number", |text| text.parse().ok())?,
-            is_permissive: is_permissive.unwrap_or(false),
-        })
-    }
-}
 
 #[derive(Debug)]
 pub(super) struct Csv {
+    pub fields: Fields,
     settings: Settings,
-    fields: Fields,
     files: Vec<Layout>,
 }
 
@@ -76,26 +37,31 @@ struct Layout {
 
 pub(super) fn open(
     text: &TextFiles,
-    settings: Settings,
-    declared: Option<Fields>,
-    infers_types: bool,
-    monitor: &Monitor,
-) -> Result<(Fields, Csv), FileError> {
+    mut settings: Settings,
+    request: &Request<'_>,
+) -> Result<Csv, FileError> {
+    // A schema of one column asks for whole lines.
+    settings.has_separator |= settings.header == Some(false)
+        && request.wanted.schema.as_ref().is_some_and(|fields| fields.len() == 1);
     let mut headers = Vec::new();
     for file in text.files.iter() {
-        let header = header::read(&text.head(file)?, &settings);
+        request.monitor.check().map_err(FileError::Cancelled)?;
+        let too_long = || FileError::file(&file.path, "the first line is longer than 1 MiB.");
+        let header = header::read(&text.head(file)?.ok_or_else(too_long)?, &settings);
         headers.push(header.map_err(|fault| text.locate(file, fault.at, fault.message))?);
     }
-    let is_inferred = declared.is_none() && infers_types;
-    let mut csv = match declared {
-        Some(fields) => Csv::declared(settings, headers, fields)?,
+    let mut csv = match &request.wanted.schema {
+        Some(fields) => Csv::declared(settings, headers, fields.clone())?,
         None => Csv::by_name(settings, headers),
     };
-    if is_inferred {
-        csv.infer(text, monitor)?;
+    if request.wanted.schema.is_none() && request.infers_types {
+        csv.infer(text, request)?;
     }
-    csv.fields = super::with_views(&csv.fields);
-    Ok((csv.fields.clone(), csv))
+    csv.fields = super::with_views(&request.wanted.hinted(csv.fields)?);
+    for field in &csv.fields {
+        Column::new(field, &csv.settings.spelling).map_err(FileError::Option)?;
+    }
+    Ok(csv)
 }
 
 impl Csv {
@@ -115,9 +81,6 @@ impl Csv {
         headers: Vec<Header>,
         fields: Fields,
     ) -> Result<Self, FileError> {
-        for field in &fields {
-            Column::new(field).map_err(FileError::Option)?;
-        }
         let spelled: Names = headers.iter().flat_map(|header| &header.names).collect();
         let is_unknown = |field: &Field| spelled.position(field.name()).is_none();
         if settings.header.is_none() && spelled.len() > 0 && fields.iter().all(|f| is_unknown(f)) {
@@ -132,7 +95,7 @@ impl Csv {
             let named = places_by_name(&header, &fields);
             let is_in_order = (named.iter().zip(&fields).enumerate())
                 .all(|(at, (place, field))| *place == Some(at) || is_unknown(field));
-            if settings.header == Some(false) {
+            if settings.header == Some(false) || settings.enforces_schema {
                 header.names = (0..fields.len()).map(header::unnamed).collect();
             } else if !is_in_order || header.names.len() != fields.len() {
                 return Layout { header, places: named };
@@ -152,21 +115,25 @@ impl Csv {
         Ok(Self { settings, fields, files })
     }
 
-    fn infer(&mut self, text: &TextFiles, monitor: &Monitor) -> Result<(), FileError> {
+    fn infer(&mut self, text: &TextFiles, request: &Request<'_>) -> Result<(), FileError> {
         let mut guesses = vec![Guess::default(); self.fields.len()];
         let survey = |chunk: &Chunk| {
             let mut guesses = vec![Guess::default(); self.fields.len()];
-            self.for_each_row(chunk, |layout, record| {
-                for (guess, place) in guesses.iter_mut().zip(&layout.places) {
-                    if let Some(value) = self.value(record, *place) {
-                        guess.see(value);
+            self.for_each_row(
+                chunk,
+                &mut request.bad_records.for_inference(),
+                |layout, record, _| {
+                    for (guess, place) in guesses.iter_mut().zip(&layout.places) {
+                        if let Some(value) = self.value(record, *place) {
+                            guess.see(value, &self.settings.spelling);
+                        }
                     }
-                }
-                Ok(())
-            })?;
+                    Ok(())
+                },
+            )?;
             Ok(guesses)
         };
-        text.survey(self, monitor, survey, |more| {
+        text.survey(self, request.monitor, survey, |more| {
             guesses.iter_mut().zip(more).for_each(|(guess, more)| guess.merge(more));
         })?;
 
@@ -176,37 +143,63 @@ impl Csv {
         }
         let fields = self.fields.iter().zip(&guesses);
         let fields = fields.map(|(field, guess)| Field::new(field.name(), guess.data_type(), true));
-        let mut fields: Vec<Field> = fields.collect();
+        let fields: Vec<Field> = fields.collect();
         // A spreadsheet pads its rows with columns that have neither a name nor a value.
-        while self.settings.header != Some(false)
-            && let Some(last) = fields.len().checked_sub(1).filter(|last| *last > 0)
-            && guesses.get(last).is_some_and(Guess::is_empty)
-            && fields.last().is_some_and(|field| *field.name() == header::unnamed(last))
-        {
-            fields.pop();
+        let is_used = |(place, (field, guess)): (usize, (&Field, &Guess))| {
+            let is_named = *field.name() != header::unnamed(place);
+            (self.settings.header == Some(false) || is_named || !guess.is_empty()).then_some(place)
+        };
+        let mut used = fields.iter().zip(&guesses).enumerate().filter_map(is_used);
+        let first = used.next().unwrap_or(0);
+        let used = first..=used.next_back().unwrap_or(first);
+        self.fields = fields.get(used.clone()).unwrap_or_default().to_vec().into();
+        for layout in &mut self.files {
+            layout.places = layout.places.get(used.clone()).unwrap_or_default().to_vec();
         }
-        self.fields = fields.into();
         Ok(())
     }
 
     fn for_each_row(
         &self,
         chunk: &Chunk,
-        mut visit: impl FnMut(&Layout, &Record<'_>) -> Result<(), String>,
+        salvage: &mut Salvage,
+        mut visit: impl FnMut(&Layout, &Record<'_>, &mut Salvage) -> Result<(), String>,
     ) -> Result<(), Fault> {
         let Some(layout) = self.files.get(chunk.file) else { return Ok(()) };
         let width = layout.header.names.len();
         let mut records = Records::new(&chunk.text, &layout.header.dialect);
         let mut record = Record::new();
         while let Some(at) = records.next(&mut record)? {
+            let fault = |message| Fault::new(at, message);
             // Separators that trail a record lose nothing.
             let fits = record.get(width..).is_some_and(|extra| extra.iter().all(Option::is_none));
-            if !fits && !self.settings.is_permissive {
-                return Err(Fault::new(at, self.wrong_width(layout, &record)));
+            if !fits || records.has_stray_quote {
+                let message = match records.has_stray_quote {
+                    true => STRAY_QUOTE.to_owned(),
+                    false => self.wrong_width(layout, &record),
+                };
+                if !salvage.corrupt(records.text_from(at), message).map_err(fault)? {
+                    continue;
+                }
             }
-            visit(layout, &record).map_err(|message| Fault::new(at, message))?;
+            visit(layout, &record, salvage).map_err(fault)?;
+            salvage.end_row(|| records.text_from(at));
         }
         Ok(())
+    }
+
+    /// Notes the values of a record that no column takes.
+    fn rescue_others(&self, layout: &Layout, record: &Record<'_>, leftovers: &mut String) {
+        let mut is_taken = vec![false; record.len()];
+        for place in layout.places.iter().flatten() {
+            is_taken.get_mut(*place).into_iter().for_each(|is_taken| *is_taken = true);
+        }
+        for (place, _) in is_taken.iter().enumerate().filter(|(_, is_taken)| !**is_taken) {
+            if let Some(value) = self.value(record, Some(place)) {
+                let name = layout.header.names.get(place).cloned();
+                push_text_member(leftovers, &name.unwrap_or_else(|| header::unnamed(place)), value);
+            }
+        }
     }
 
     fn wrong_width(&self, layout: &Layout, record: &Record<'_>) -> String {
@@ -239,19 +232,32 @@ impl TextFormat for Csv {
         self.files.get(file).map_or(0, |layout| Records::whole(text, &layout.header.dialect))
     }
 
-    fn read(&self, chunk: &Chunk, columns: &[usize]) -> Result<(Vec<ArrayRef>, usize), Fault> {
+    fn read(
+        &self,
+        chunk: &Chunk,
+        columns: &[usize],
+        salvage: &mut Salvage,
+    ) -> Result<(Vec<ArrayRef>, usize), Fault> {
         let mut builders = Vec::new();
         for (index, field) in columns.iter().filter_map(|i| Some((*i, self.fields.get(*i)?))) {
-            builders.push((index, Column::new(field).map_err(|message| Fault::new(0, message))?));
+            let place = self.files.get(chunk.file).and_then(|layout| layout.place(index));
+            let column = Column::new(field, &self.settings.spelling);
+            builders.push((place, column.map_err(|message| Fault::new(0, message))?));
         }
         let mut rows = 0;
-        self.for_each_row(chunk, |layout, record| {
+        self.for_each_row(chunk, salvage, |layout, record, salvage| {
             rows += 1;
-            for (index, column) in &mut builders {
-                match column.push(self.value(record, layout.place(*index))) {
-                    Err(message) if !self.settings.is_permissive => return Err(message),
-                    _ => {}
+            for (place, column) in &mut builders {
+                let value = self.value(record, *place);
+                if let Err(message) = column.push(value) {
+                    salvage.mismatch(message)?;
+                    if let Some((leftovers, value)) = salvage.leftovers().zip(value) {
+                        push_text_member(leftovers, column.field.name(), value);
+                    }
                 }
+            }
+            if let Some(leftovers) = salvage.leftovers() {
+                self.rescue_others(layout, record, leftovers);
             }
             Ok(())
         })?;

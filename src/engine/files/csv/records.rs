@@ -8,15 +8,26 @@ use std::borrow::Cow;
 use crate::engine::files::chunks::Fault;
 use crate::engine::files::marks::Marks;
 
-/// A byte that no UTF-8 text holds, which stands for "no quote character".
-pub(super) const NO_QUOTE: u8 = 0xFE;
+/// A byte that no UTF-8 text holds, which stands for a quote or a comment mark that is turned off.
+pub(super) const NO_BYTE: u8 = 0xFE;
+
+pub(super) const STRAY_QUOTE: &str = "a quoted field goes on after its closing quote. Double the \
+    quotes in it, or if they are written \\\", set escape => '\\\\'.";
 
 #[derive(Clone, Debug)]
-pub(super) struct Dialect {
+pub struct Dialect {
     pub separator: String,
     pub quote: u8,
     /// A doubled quote stands for a quote whatever this is.
     pub escape: u8,
+    /// A line that starts with it is passed over.
+    pub comment: u8,
+    pub line_ends: [u8; 2],
+    /// Whether blanks outside quotes are dropped.
+    pub trims_start: bool,
+    pub trims_end: bool,
+    /// What `""` stands for.
+    pub empty_value: String,
 }
 
 /// The fields of a record. An empty one is `None`, unless it is quoted.
@@ -28,33 +39,48 @@ pub(super) struct Records<'a> {
     marks: Marks<'a>,
     /// Where the next field starts.
     position: usize,
+    /// Whether the last record has a [`STRAY_QUOTE`] that ends on the line where it starts.
+    pub has_stray_quote: bool,
 }
 
 impl<'a> Records<'a> {
     pub(super) fn new(text: &'a str, dialect: &'a Dialect) -> Self {
-        let separator = dialect.separator.bytes().next().unwrap_or(b'\n');
-        let marks = Marks::new(text, [separator, dialect.quote, dialect.escape, b'\n', b'\r']);
-        Self { text, dialect, marks, position: 0 }
+        Self::marking(text, dialect, dialect.separator.bytes().next().unwrap_or(NO_BYTE))
+    }
+
+    fn marking(text: &'a str, dialect: &'a Dialect, separator: u8) -> Self {
+        let Dialect { quote, escape, line_ends: [end, other_end], .. } = *dialect;
+        let marks = Marks::new(text, [separator, quote, escape, end, other_end]);
+        Self { text, dialect, marks, position: 0, has_stray_quote: false }
     }
 
     /// The length of the whole records in a text. It looks only at quotes and line ends.
     pub(super) fn whole(text: &'a str, dialect: &'a Dialect) -> usize {
         if memchr::memchr(dialect.quote, text.as_bytes()).is_none() {
-            return text.rfind(['\n', '\r']).map_or(0, |at| at + 1);
+            return text.rfind(dialect.line_ends.map(char::from)).map_or(0, |at| at + 1);
         }
-        let marks = Marks::new(text, [dialect.quote, dialect.escape, b'\n', b'\r', b'\r']);
-        let mut records = Self { text, dialect, marks, position: 0 };
+        let mut records = Self::marking(text, dialect, NO_BYTE);
         let mut length = 0;
         while let Some((at, byte)) = records.marks.next() {
-            if byte == b'\n' || byte == b'\r' {
+            if records.is_line_end(byte) {
                 length = at + 1;
-            } else if byte == dialect.quote
-                && (at == length || records.slice(0, at).ends_with(&dialect.separator))
-            {
-                records.closing_quote();
+            } else if byte == dialect.quote && !records.is_comment(length) {
+                let before = records.slice(length, at);
+                let before = match dialect.trims_start {
+                    true => before.trim_end_matches(|c| records.is_padding(c)),
+                    false => before,
+                };
+                if before.is_empty() || before.ends_with(&dialect.separator) {
+                    records.closing_quote();
+                }
             }
         }
         length
+    }
+
+    /// The text of the last record, which is at `start`.
+    pub(super) fn text_from(&self, start: usize) -> &'a str {
+        self.slice(start, self.position()).trim_end_matches(self.dialect.line_ends.map(char::from))
     }
 
     /// Where the text that has not been read starts.
@@ -66,10 +92,17 @@ impl<'a> Records<'a> {
     pub(super) fn next(&mut self, record: &mut Record<'a>) -> Result<Option<usize>, Fault> {
         while self.position < self.text.len() {
             let start = self.position;
+            if self.is_comment(start) {
+                let ends = self.dialect.line_ends;
+                let end = self.marks.find(|(_, byte)| ends.contains(byte));
+                self.position = end.map_or(self.text.len(), |(at, _)| at + 1);
+                continue;
+            }
             record.clear();
+            self.has_stray_quote = false;
             while self.plain_fields(record) && self.field(record)? {}
             let is_blank = match record.as_slice() {
-                [Some(_)] => self.slice(start, self.position()).trim_ascii().is_empty(),
+                [Some(_)] => self.text_from(start).trim_ascii().is_empty(),
                 fields => fields.iter().all(Option::is_none),
             };
             if !is_blank {
@@ -83,10 +116,15 @@ impl<'a> Records<'a> {
     /// goes on. This loop is most of the time that parsing takes, so its state stays in registers.
     fn plain_fields(&mut self, record: &mut Record<'a>) -> bool {
         let &[separator] = self.dialect.separator.as_bytes() else { return true };
+        let Dialect { trims_start: false, trims_end: false, line_ends: [end, other_end], .. } =
+            *self.dialect
+        else {
+            return true;
+        };
         let (text, mut marks, mut start) = (self.text, self.marks.clone(), self.position);
         let mut goes_on = true;
         while goes_on && let Some((at, byte)) = marks.peek() {
-            if byte != separator && byte != b'\n' && byte != b'\r' {
+            if byte != separator && byte != end && byte != other_end {
                 break;
             }
             marks.skip_one();
@@ -99,10 +137,16 @@ impl<'a> Records<'a> {
 
     /// Reads a field of any kind, and says whether its record has another.
     fn field(&mut self, record: &mut Record<'a>) -> Result<bool, Fault> {
-        let start = self.position;
+        let mut start = self.position;
+        if self.dialect.trims_start {
+            let rest = self.slice(start, self.text.len());
+            start = self.text.len() - rest.trim_start_matches(|c| self.is_padding(c)).len();
+        }
         if self.text.as_bytes().get(start) != Some(&self.dialect.quote) {
             let (end, has_more) = self.end_of_field();
-            record.push((end > start).then(|| self.slice(start, end).into()));
+            let field = self.slice(start, end);
+            let field = if self.dialect.trims_end { field.trim_ascii_end() } else { field };
+            record.push((!field.is_empty()).then(|| field.into()));
             return Ok(has_more);
         }
         self.marks.find(|(at, _)| *at == start);
@@ -111,12 +155,20 @@ impl<'a> Records<'a> {
         };
         let (end, has_more) = self.end_of_field();
         if !self.slice(close + 1, end).trim_ascii().is_empty() {
-            let message = "a quoted field goes on after its closing quote. Double the quotes in \
-                           it, or if they are written \\\", set escape => '\\\\'.";
-            return Err(Fault::new(start, message));
+            // Across lines there is no telling which records the quote has swallowed.
+            let field = self.slice(start, end);
+            if field.bytes().any(|byte| self.is_line_end(byte)) {
+                return Err(Fault::new(start, STRAY_QUOTE));
+            }
+            self.has_stray_quote = true;
+            record.push(Some(field.into()));
+            return Ok(has_more);
         }
-        let inside = self.slice(start + 1, close);
-        record.push(Some(if has_escapes { self.unescape(inside).into() } else { inside.into() }));
+        record.push(Some(match self.slice(start + 1, close) {
+            "" => self.dialect.empty_value.as_str().into(),
+            inside if has_escapes => self.unescape(inside).into(),
+            inside => inside.into(),
+        }));
         Ok(has_more)
     }
 
@@ -124,8 +176,8 @@ impl<'a> Records<'a> {
     #[inline]
     fn end_of_field(&mut self) -> (usize, bool) {
         let separator = self.dialect.separator.as_bytes();
-        for (at, byte) in self.marks.by_ref() {
-            if byte == b'\n' || byte == b'\r' {
+        while let Some((at, byte)) = self.marks.next() {
+            if self.is_line_end(byte) {
                 self.position = at + 1;
                 return (at, false);
             }
@@ -157,6 +209,23 @@ impl<'a> Records<'a> {
                 return Some((at, has_escapes));
             }
         }
+    }
+
+    #[inline]
+    fn is_line_end(&self, byte: u8) -> bool {
+        let [end, other_end] = self.dialect.line_ends;
+        byte == end || byte == other_end
+    }
+
+    #[inline]
+    fn is_comment(&self, line_start: usize) -> bool {
+        self.text.as_bytes().get(line_start) == Some(&self.dialect.comment)
+    }
+
+    fn is_padding(&self, character: char) -> bool {
+        matches!(character, ' ' | '\t')
+            && !self.dialect.separator.contains(character)
+            && !self.is_line_end(character as u8)
     }
 
     fn is_escape(&self, byte: u8, next: Option<u8>) -> bool {

@@ -8,11 +8,29 @@ use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields};
 use datafusion::arrow::error::ArrowError;
 use serde_json::value::RawValue;
 
-use super::{Members, Value, repeated, text};
+use super::value::{Members, Value, repeated, text};
 use crate::engine::files::column::{Column, mismatch};
 use crate::engine::files::names::Names;
+use crate::engine::files::salvage::push_member;
+use crate::engine::files::spelling::Spelling;
 
-/// The columns of a table or a struct. A key that is not among them is passed over.
+/// The values of a record that fit no column. One of the wrong type is read as NULL.
+pub(super) struct Misfits {
+    /// Whether builders give them back.
+    pub are_kept: bool,
+    /// What is wrong with the first of the wrong type.
+    pub first: Option<String>,
+}
+
+impl Misfits {
+    #[cold]
+    fn note(&mut self, message: String, raw: &RawValue) -> Option<String> {
+        self.first.get_or_insert(message);
+        self.are_kept.then(|| raw.get().to_owned())
+    }
+}
+
+/// The columns of a table or a struct.
 pub(super) struct ObjectBuilder<'a> {
     keys: Names,
     /// Each column, and whether the object in hand has given it a value.
@@ -20,29 +38,43 @@ pub(super) struct ObjectBuilder<'a> {
 }
 
 impl<'a> ObjectBuilder<'a> {
-    pub(super) fn new(fields: impl Iterator<Item = &'a FieldRef> + Clone) -> Result<Self, String> {
+    pub(super) fn new(
+        fields: impl Iterator<Item = &'a FieldRef> + Clone,
+        spelling: &'a Spelling,
+    ) -> Result<Self, String> {
         let keys = fields.clone().map(|field| field.name()).collect();
-        let columns = fields.map(|field| Ok((Builder::new(field)?, false)));
+        let columns = fields.map(|field| Ok((Builder::new(field, spelling)?, false)));
         Ok(Self { keys, columns: columns.collect::<Result<_, String>>()? })
     }
 
-    pub(super) fn push(&mut self, members: &Members<'_>) -> Result<(), String> {
+    /// Gives the members that are left over, as JSON without its braces.
+    pub(super) fn push(
+        &mut self,
+        members: &Members<'_>,
+        misfits: &mut Misfits,
+    ) -> Result<String, String> {
+        let mut leftovers = String::new();
         for (key, value) in &members.0 {
             match self.keys.position(key).and_then(|position| self.columns.get_mut(position)) {
                 Some((_, true)) => return Err(repeated(key)),
                 Some((column, is_given)) => {
                     *is_given = true;
-                    column.push(value)?;
+                    if let Some(json) = column.push(value, misfits)? {
+                        push_member(&mut leftovers, key, &json);
+                    }
+                }
+                None if misfits.are_kept && value.get() != "null" => {
+                    push_member(&mut leftovers, key, value.get());
                 }
                 None => {}
             }
         }
         for (column, is_given) in &mut self.columns {
             if !std::mem::take(is_given) {
-                column.push(RawValue::NULL)?;
+                column.push(RawValue::NULL, misfits)?;
             }
         }
-        Ok(())
+        Ok(leftovers)
     }
 
     pub(super) fn finish(self) -> Result<Vec<ArrayRef>, ArrowError> {
@@ -75,13 +107,15 @@ enum Inside<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(field: &'a Field) -> Result<Self, String> {
+    fn new(field: &'a Field, spelling: &'a Spelling) -> Result<Self, String> {
         let lengths = Vec::new();
         let inside = match field.data_type() {
             DataType::Struct(fields) => {
-                Inside::Struct { fields, columns: ObjectBuilder::new(fields.iter())? }
+                Inside::Struct { fields, columns: ObjectBuilder::new(fields.iter(), spelling)? }
             }
-            DataType::List(item) => Inside::List { item, lengths, items: Self::new(item)? },
+            DataType::List(item) => {
+                Inside::List { item, lengths, items: Self::new(item, spelling)? }
+            }
             DataType::Map(entry, _)
                 if let DataType::Struct(pair) = entry.data_type()
                     && let [key, value] = &pair[..] =>
@@ -90,42 +124,58 @@ impl<'a> Builder<'a> {
                     entry,
                     pair,
                     lengths,
-                    keys: Column::new(key)?,
-                    values: Self::new(value)?,
+                    keys: Column::new(key, spelling)?,
+                    values: Self::new(value, spelling)?,
                 }
             }
-            _ => return Ok(Self::Scalar(Column::new(field)?)),
+            _ => return Ok(Self::Scalar(Column::new(field, spelling)?)),
         };
         Ok(Self::Nested { field, nulls: NullBufferBuilder::new(0), inside: Box::new(inside) })
     }
 
-    fn push(&mut self, raw: &RawValue) -> Result<(), String> {
+    /// Gives what is left over as JSON. Of an array or a map with a misfit, that is all of it.
+    fn push(&mut self, raw: &RawValue, misfits: &mut Misfits) -> Result<Option<String>, String> {
         let (field, nulls, inside) = match self {
-            Self::Scalar(column) => return column.push(text(raw)?.as_deref()),
-            Self::Nested { field, nulls, inside } => (field, nulls, inside.as_mut()),
+            Self::Scalar(column) => {
+                let pushed = column.push(text(raw)?.as_deref());
+                return Ok(pushed.err().and_then(|message| misfits.note(message, raw)));
+            }
+            Self::Nested { field, nulls, inside } => (*field, nulls, inside.as_mut()),
         };
         let value = Value::parse(raw)?;
-        nulls.append(!matches!(value, Value::Null));
+        let (is_null, mut has_misfit) = (matches!(value, Value::Null), false);
         match (inside, value) {
-            (Inside::Struct { columns, .. }, Value::Null) => columns.push(&Members::default())?,
-            (Inside::Struct { columns, .. }, Value::Object(members)) => columns.push(&members)?,
+            (Inside::Struct { columns, .. }, Value::Null) => {
+                drop(columns.push(&Members::default(), misfits)?)
+            }
+            (Inside::Struct { columns, .. }, Value::Object(members)) => {
+                nulls.append_non_null();
+                let leftovers = columns.push(&members, misfits)?;
+                return Ok((!leftovers.is_empty()).then(|| format!("{{{leftovers}}}")));
+            }
             (Inside::List { lengths, .. } | Inside::Map { lengths, .. }, Value::Null) => {
                 lengths.push(0);
             }
             (Inside::List { lengths, items, .. }, Value::Array(values)) => {
                 lengths.push(values.len());
-                values.into_iter().try_for_each(|value| items.push(value))?;
+                for value in values {
+                    has_misfit |= items.push(value, misfits)?.is_some();
+                }
             }
             (Inside::Map { lengths, keys, values, .. }, Value::Object(members)) => {
                 lengths.push(members.0.len());
                 for (key, value) in members.0 {
                     keys.push(Some(&key))?;
-                    values.push(value)?;
+                    has_misfit |= values.push(value, misfits)?.is_some();
                 }
             }
-            _ => return Err(mismatch(raw.get(), field)),
+            _ => {
+                self.push(RawValue::NULL, misfits)?;
+                return Ok(misfits.note(mismatch(raw.get(), field), raw));
+            }
         }
-        Ok(())
+        nulls.append(!is_null);
+        Ok(has_misfit.then(|| raw.get().to_owned()))
     }
 
     fn finish(self) -> Result<ArrayRef, ArrowError> {

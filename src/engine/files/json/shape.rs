@@ -3,13 +3,21 @@
 use datafusion::arrow::datatypes::{DataType, Field, Fields};
 use serde_json::value::RawValue;
 
-use super::{Members, Value, repeated};
+use super::value::{Members, Value, repeated, text};
 use crate::engine::files::MOST_COLUMNS;
 use crate::engine::files::infer::Guess;
 use crate::engine::files::names::Names;
+use crate::engine::files::spelling::Spelling;
 use crate::engine::spark::data_type::array_of;
 
 const DEEPEST_NESTING: usize = 32;
+
+#[derive(Clone, Copy)]
+pub(super) struct Inference<'a> {
+    pub keeps_scalars_as_text: bool,
+    /// Given if strings may be timestamps.
+    pub timestamps: Option<&'a Spelling>,
+}
 
 /// Values of different kinds make a text column, which holds each as it was written.
 enum Shape {
@@ -27,10 +35,11 @@ pub(super) struct ObjectShape {
 }
 
 impl ObjectShape {
+    /// Without an inference, only the keys are noted.
     pub(super) fn see(
         &mut self,
         members: &Members<'_>,
-        infers_types: bool,
+        inference: Option<Inference<'_>>,
         depth: usize,
     ) -> Result<(), String> {
         self.objects += 1;
@@ -40,8 +49,8 @@ impl ObjectShape {
             if std::mem::replace(last_object, object) == object {
                 return Err(repeated(key));
             }
-            if infers_types {
-                shape.see(value, depth)?;
+            if let Some(inference) = inference {
+                shape.see(value, inference, depth)?;
             }
         }
         Ok(())
@@ -70,7 +79,12 @@ impl ObjectShape {
 }
 
 impl Shape {
-    fn see(&mut self, raw: &RawValue, depth: usize) -> Result<(), String> {
+    fn see(
+        &mut self,
+        raw: &RawValue,
+        inference: Inference<'_>,
+        depth: usize,
+    ) -> Result<(), String> {
         if matches!(self, Self::Scalar(guess) if *guess == Guess::TEXT) {
             return Ok(());
         }
@@ -79,12 +93,23 @@ impl Shape {
         }
         match (Value::parse(raw)?, &mut *self) {
             (Value::Null, _) => Ok(()),
+            (Value::Boolean | Value::Number, _) if inference.keeps_scalars_as_text => {
+                self.merge(Self::Scalar(Guess::TEXT))
+            }
+            (Value::String, _)
+                if let Some(spelling) = inference.timestamps
+                    && text(raw)?.is_some_and(|text| spelling.is_timestamp(&text)) =>
+            {
+                self.merge(Self::Scalar(Guess::TIMESTAMP))
+            }
             (Value::Boolean, _) => self.merge(Self::Scalar(Guess::BOOLEAN)),
             (Value::Number, _) => self.merge(Self::Scalar(Guess::of_json_number(raw.get()))),
             (Value::Array(items), Self::Array(shape)) => {
-                items.into_iter().try_for_each(|item| shape.see(item, depth + 1))
+                items.into_iter().try_for_each(|item| shape.see(item, inference, depth + 1))
             }
-            (Value::Object(members), Self::Object(shape)) => shape.see(&members, true, depth + 1),
+            (Value::Object(members), Self::Object(shape)) => {
+                shape.see(&members, Some(inference), depth + 1)
+            }
             (value @ (Value::Array(_) | Value::Object(_)), Self::Scalar(guess))
                 if guess.is_empty() =>
             {
@@ -92,7 +117,7 @@ impl Shape {
                     Value::Array(_) => Self::Array(Box::new(Self::Scalar(Guess::default()))),
                     _ => Self::Object(ObjectShape::default()),
                 };
-                self.see(raw, depth)
+                self.see(raw, inference, depth)
             }
             _ => self.merge(Self::Scalar(Guess::TEXT)),
         }

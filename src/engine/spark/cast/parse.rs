@@ -76,7 +76,8 @@ pub fn named_time(text: &str, ty: &DataType) -> Option<ScalarValue> {
     })
 }
 
-fn local_time(text: &str) -> Option<(i64, Option<Zone>)> {
+/// What the clock shows, and the zone if the text names one.
+pub fn local_time(text: &str) -> Option<(i64, Option<Zone>)> {
     let (days, rest) = date_and_rest(text)?;
     let midnight = days.checked_mul(DAY)?;
     let Some(rest) = rest else { return Some((midnight, None)) };

@@ -22,6 +22,13 @@ const ZONE_NAMES: [([&str; 2], &str); 5] = [
 impl DatePattern {
     /// The microseconds that `text` stands for. Missing fields are those of 1970-01-01.
     pub fn parse(&self, text: &str, applies_zone: bool) -> Result<i64, Fault> {
+        let (local, zone) = self.local_time(text)?;
+        let zone = zone.unwrap_or_else(|| Mode::current().zone);
+        Ok(if applies_zone { zone.instant(local) } else { local })
+    }
+
+    /// What the clock shows, and the zone if the text names one.
+    pub fn local_time(&self, text: &str) -> Result<(i64, Option<Zone>), Fault> {
         let mut reading = Reading { pattern: self, rest: text, fields: HashMap::new(), zone: None };
         let is_read = reading.read_parts(&self.parts).is_some()
             && (reading.rest.is_empty() || self.is_legacy);
@@ -32,8 +39,7 @@ impl DatePattern {
                 excerpt(text)
             )
         })?;
-        let zone = reading.zone.unwrap_or_else(|| Mode::current().zone);
-        Ok(if applies_zone { zone.instant(local) } else { local })
+        Ok((local, reading.zone))
     }
 }
 
