@@ -23,10 +23,11 @@ LEFT_ASIDE = {
     "crypto": r"(try_)?aes_.*",
     "random": r"rand|randn|random|randstr|shuffle|uniform|uuid",
 }
-# What these give depends on the clock or the installation, so only their types are compared.
+# Only their types are compared: these depend on the clock or the installation, or ask for any of
+# several equally frequent values.
 UNSTEADY = re.compile(
     r"\b(current_(date|time|timestamp|user|catalog|database|schema|path)|curdate|localtime"
-    r"|localtimestamp|session_user)\b|\b(now|unix_timestamp|user|version)\(\)",
+    r"|localtimestamp|session_user)\b|\b(now|unix_timestamp|user|version)\(\)|mode\(\w+, false\)",
     re.IGNORECASE,
 )
 # An error of this kind says that Lakebook lacks something, even where Spark fails too.

@@ -104,7 +104,9 @@ fn first_match(call: &Call) -> Result<Typed> {
         let is_match = compare(call.arg(0), Operator::IsNotDistinctFrom, sought.clone())?;
         Ok((is_match.expr, result.clone()))
     });
-    case(branches.collect::<Result<_>>()?, otherwise.first().cloned().unwrap_or_else(Typed::null))
+    // In Spark the missing default is a string, which takes part in the result's type.
+    let missing = || Typed::null().arrow_cast(&DataType::Utf8);
+    case(branches.collect::<Result<_>>()?, otherwise.first().cloned().unwrap_or_else(missing))
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -160,7 +160,7 @@ impl Layout {
             if self.trims_start {
                 text = self.after_blanks(text);
             }
-            let cell = match text.strip_prefix(self.quote) {
+            let cell = match text.strip_prefix(self.quote).filter(|quoted| !quoted.is_empty()) {
                 Some(quoted) => {
                     let (cell, after) = self.unquote(quoted);
                     rest = after;
@@ -190,7 +190,7 @@ impl Layout {
                 return (cell, after);
             } else {
                 let (tail, after) = self.until_separator(rest);
-                return (format!("{character}{cell}{character}{tail}"), after);
+                return (self.trimmed(&format!("{character}{cell}{character}{tail}")).into(), after);
             }
         }
         (cell, None)

@@ -92,7 +92,7 @@ type Pick = for<'a> fn(&Ranked<'a>, f64) -> Value<'a>;
 fn between<'a>(values: &Ranked<'a>, fraction: f64) -> Value<'a> {
     let position = fraction * (values.rows() - 1.0);
     let (below, above) = (position.floor(), position.ceil());
-    let mix = |low: f64, high: f64| (above - position) * low + (position - below) * high;
+    let mix = |low: f64, high: f64| low + (position - below) * (high - low);
     match (values.at(below), values.at(above)) {
         (Value::Float(low), Value::Float(high)) if low != high && below != above => {
             mix(low, high).into()

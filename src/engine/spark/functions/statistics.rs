@@ -27,8 +27,8 @@ pub const FUNCTIONS: &[Function] = &[
     Function::planned("covar_samp", 2..=2, |call| {
         relation(call, |it| (it.count > 1.0).then(|| it.xy / (it.count - 1.0)))
     }),
-    Function::planned("regr_sxx", 2..=2, |call| regression(call, |it| Some(it.xx))),
-    Function::planned("regr_syy", 2..=2, |call| regression(call, |it| Some(it.yy))),
+    Function::planned("regr_sxx", 2..=2, |call| regression(call, |it| Some(it.spread_x))),
+    Function::planned("regr_syy", 2..=2, |call| relation(call, |it| Some(it.spread_x))),
     Function::planned("regr_sxy", 2..=2, |call| relation(call, |it| Some(it.xy))),
     Function::planned("regr_slope", 2..=2, |call| regression(call, Pairs::slope)),
     Function::planned("regr_intercept", 2..=2, |call| {
@@ -152,18 +152,20 @@ struct Pairs {
     xx: f64,
     yy: f64,
     xy: f64,
+    /// `xx` as [`Moments`] rounds it, which Spark uses for regression.
+    spread_x: f64,
 }
 
 impl Pairs {
     fn slope(&self) -> Option<f64> {
-        (self.xx != 0.0).then(|| self.xy / self.xx)
+        (self.spread_x != 0.0).then(|| self.xy / self.spread_x)
     }
 }
 
 impl From<&Value<'_>> for Pairs {
     fn from(value: &Value) -> Self {
-        let [count, mean_x, mean_y, xx, yy, xy] = floats(value.items());
-        Self { count, mean_x, mean_y, xx, yy, xy }
+        let [count, mean_x, mean_y, xx, yy, xy, spread_x] = floats(value.items());
+        Self { count, mean_x, mean_y, xx, yy, xy, spread_x }
     }
 }
 
@@ -175,6 +177,7 @@ impl Summary for Pairs {
         self.mean_x += across / self.count;
         self.mean_y += up / self.count;
         self.xx += across * (x - self.mean_x);
+        self.spread_x += across * (across - across / self.count);
         self.yy += up * (y - self.mean_y);
         self.xy += across * (y - self.mean_y);
         Ok(())
@@ -188,6 +191,7 @@ impl Summary for Pairs {
             let share = other.count / (self.count + other.count);
             let (across, up) = (other.mean_x - self.mean_x, other.mean_y - self.mean_y);
             self.xx += other.xx + across * across * share * self.count;
+            self.spread_x += other.spread_x + across * across * share * self.count;
             self.yy += other.yy + up * up * share * self.count;
             self.xy += other.xy + across * up * share * self.count;
             self.mean_x += across * share;
@@ -198,6 +202,6 @@ impl Summary for Pairs {
     }
 
     fn value(&self) -> Value<'_> {
-        Value::list([self.count, self.mean_x, self.mean_y, self.xx, self.yy, self.xy])
+        Value::list([self.count, self.mean_x, self.mean_y, self.xx, self.yy, self.xy, self.spread_x])
     }
 }
