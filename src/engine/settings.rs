@@ -124,7 +124,10 @@ impl Settings {
                     _ => return Err(invalid("CORRECTED, LEGACY or EXCEPTION")),
                 };
             }
-            "spark.sql.casesensitive" => only_as("false")?,
+            "spark.sql.casesensitive" | "spark.sql.parser.escapedstringliterals" => {
+                only_as("false")?
+            }
+            "spark.sql.timetype.enabled" => only_as("true")?,
             "spark.sql.storeassignmentpolicy" => only_as("ANSI")?,
             // Dates are read and written as they are, with no shift to the Julian calendar.
             _ if key.starts_with("spark.sql.") && key.contains("rebasemodein") => {

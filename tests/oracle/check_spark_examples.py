@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from spark_engines import Comparison, Query, Verdict, ask_spark, compare
+from spark_engines import Answer, Comparison, Query, Verdict, ask_spark, compare
 
 LEAST_SHARE_RUNNING = 0.93
 # By the name of the function described. Any other function's example counts, whatever it uses.
@@ -44,6 +44,7 @@ def main() -> int:
     descriptions = ask_spark([Query(f"DESCRIBE FUNCTION EXTENDED `{name}`") for name in kept])
     texts = ["\n".join(row[0] or "" for row in answer.rows) for answer in descriptions]
     queries = list(dict.fromkeys(query for text in texts for query in examples(text)))
+    queries = list(map(with_time_type, queries, ask_spark(queries)))
 
     outcomes: dict[str, list[Comparison]] = {"agree": [], "don't run": [], "differ": []}
     for comparison in compare(binary, queries):
@@ -73,6 +74,13 @@ def examples(description: str) -> list[Query]:
         else:
             queries.append(Query(sql, tuple(settings.items())))
     return queries
+
+
+def with_time_type(query: Query, answer: Answer) -> Query:
+    """Spark's examples of TIME need a setting that they don't show."""
+    if "UNSUPPORTED_TIME_TYPE" not in (answer.error or ""):
+        return query
+    return Query(query.sql, (*query.settings, ("spark.sql.timeType.enabled", "true")))
 
 
 def outcome(comparison: Comparison) -> str:

@@ -64,7 +64,7 @@ fn widen(left: &DataType, right: &DataType) -> Option<DataType> {
             _ if right.is_signed_integer() => DataType::Int64,
             _ if is_number(right) => DataType::Float64,
             _ if is_datetime(right) || is_binary(right) => right.clone(),
-            DataType::Boolean => DataType::Boolean,
+            DataType::Boolean | DataType::Time64(_) => right.clone(),
             _ => return None,
         },
         _ if left.is_floating() && is_number(right) => DataType::Float64,

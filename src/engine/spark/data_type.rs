@@ -14,6 +14,7 @@ use crate::sql::interval::Fields;
 
 pub const UTC: &str = "UTC";
 pub const TIMESTAMP_NTZ: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
+pub const TIME: DataType = DataType::Time64(TimeUnit::Microsecond);
 pub const MONTH_INTERVAL: DataType = DataType::Interval(IntervalUnit::YearMonth);
 /// Whole days, which unlike [`TIME_INTERVAL`] leave a date a date when added to it.
 pub const DAY_INTERVAL: DataType = DataType::Interval(IntervalUnit::DayTime);
@@ -41,6 +42,7 @@ pub fn arrow_type(ty: &ast::DataType) -> Result<DataType> {
         Sql::String(None) | Sql::Varchar(_) | Sql::Char(_) | Sql::Character(_) => DataType::Utf8,
         Sql::Binary(None) => DataType::Binary,
         Sql::Date => DataType::Date32,
+        Sql::Time(None | Some(6), ast::TimezoneInfo::None) => TIME,
         Sql::Timestamp(None, ast::TimezoneInfo::None) => timestamp(),
         Sql::TimestampNtz(None) | Sql::Timestamp(None, ast::TimezoneInfo::WithoutTimeZone) => {
             TIMESTAMP_NTZ
@@ -97,6 +99,7 @@ pub fn type_name(ty: &DataType) -> String {
         DataType::Utf8 | DataType::Utf8View => "string",
         DataType::Binary | DataType::BinaryView => "binary",
         DataType::Date32 => "date",
+        DataType::Time64(_) => "time(6)",
         DataType::Timestamp(_, Some(_)) => "timestamp",
         DataType::Timestamp(_, None) => "timestamp_ntz",
         DataType::Interval(IntervalUnit::MonthDayNano) => "interval",
@@ -157,6 +160,7 @@ pub fn canonical(ty: &DataType) -> DataType {
         DataType::Decimal32(precision, scale @ 0..)
         | DataType::Decimal64(precision, scale @ 0..) => DataType::Decimal128(*precision, *scale),
         DataType::Date64 => DataType::Date32,
+        DataType::Time32(_) | DataType::Time64(_) => TIME,
         DataType::Timestamp(_, Some(_)) => timestamp(),
         DataType::Timestamp(_, None) => TIMESTAMP_NTZ,
         DataType::Duration(_) => TIME_INTERVAL,

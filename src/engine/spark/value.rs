@@ -135,6 +135,7 @@ pub fn reader(array: &dyn Array) -> Result<Reader<'_>, Fault> {
         DataType::Int32 => integers!(Int32Type),
         DataType::Int64 => integers!(Int64Type),
         DataType::Date32 => integers!(Date32Type),
+        DataType::Time64(TimeUnit::Microsecond) => integers!(Time64MicrosecondType),
         DataType::Timestamp(TimeUnit::Microsecond, _) => integers!(TimestampMicrosecondType),
         DataType::Duration(TimeUnit::Microsecond) => integers!(DurationMicrosecondType),
         DataType::Interval(IntervalUnit::YearMonth) => integers!(IntervalYearMonthType),
@@ -211,6 +212,7 @@ pub fn build(values: Vec<Value>, ty: &DataType) -> Result<ArrayRef, Fault> {
         DataType::Int32 => integers::<Int32Type>(&values, ty)?,
         DataType::Int64 => integers::<Int64Type>(&values, ty)?,
         DataType::Date32 => integers::<Date32Type>(&values, ty)?,
+        DataType::Time64(TimeUnit::Microsecond) => integers::<Time64MicrosecondType>(&values, ty)?,
         DataType::Timestamp(TimeUnit::Microsecond, _) => {
             integers::<TimestampMicrosecondType>(&values, ty)?
         }

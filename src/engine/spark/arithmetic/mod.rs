@@ -14,7 +14,7 @@ use datafusion::arrow::datatypes::{DataType, Float32Type, Float64Type, i256};
 use super::cast::{OnFault, cast};
 use super::coercion::common_type;
 use super::data_type::{
-    CALENDAR_INTERVAL, is_datetime, is_interval, is_number, is_text, type_name,
+    CALENDAR_INTERVAL, TIME, is_datetime, is_interval, is_number, is_text, type_name,
 };
 use super::error::{PlanError, Result};
 use super::interval::Span;
@@ -48,7 +48,7 @@ impl Operation {
     }
 
     fn plan(self, left: Typed, right: Typed, lenient: bool) -> Result<Typed> {
-        let is_time = |ty| is_datetime(ty) || is_interval(ty);
+        let is_time = |ty| is_datetime(ty) || is_interval(ty) || *ty == TIME;
         if is_time(&left.ty) || is_time(&right.ty) {
             return self.on_time(left, right, lenient);
         }

@@ -8,15 +8,16 @@ use crate::engine::spark::calendar::{self, DAY, out_of_range, zone_of};
 use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::coercion::common_type;
 use crate::engine::spark::data_type::{
-    CALENDAR_INTERVAL, DAY_INTERVAL, TIME_INTERVAL, is_datetime, is_interval, is_number, is_text,
-    timestamp,
+    CALENDAR_INTERVAL, DAY_INTERVAL, TIME, TIME_INTERVAL, is_datetime, is_interval, is_number,
+    is_text, timestamp,
 };
 use crate::engine::spark::error::Result;
+use crate::engine::spark::functions::time::within_a_day;
 use crate::engine::spark::interval::Span;
 use crate::engine::spark::kernel::{Kernel, Outcome};
 use crate::engine::spark::value::{Value, overflow};
 use crate::engine::spark::{Mode, Typed, decimal};
-use crate::sql::interval::Fields;
+use crate::sql::interval::{Field, Fields};
 
 impl Operation {
     /// These fail on overflow outside ANSI mode too.
@@ -25,6 +26,8 @@ impl Operation {
         let is_factor = |ty: &DataType| is_number(ty) || is_text(ty) || ty.is_null();
         let (l, r) = (&left.ty, &right.ty);
         match self {
+            Add if *r == TIME && *l != TIME => self.on_time(right, left, lenient),
+            _ if *l == TIME => self.on_time_of_day(left, right, lenient),
             Add if is_point(r) && (is_interval(l) || l.is_signed_integer() || l.is_null()) => {
                 self.on_time(right, left, lenient)
             }
@@ -46,6 +49,23 @@ impl Operation {
             Add | Subtract if is_point(l) && is_interval(r) => self.shift(left, right, lenient),
             _ => self.on_like_types(left, right, lenient),
         }
+    }
+
+    /// A `TIME` moved within its day, or the distance between two.
+    fn on_time_of_day(self, time: Typed, other: Typed, lenient: bool) -> Result<Typed> {
+        let is_span = Fields::of(&other.ty).is_some_and(|fields| !fields.counts_months());
+        let (other, ty) = match self {
+            Add | Subtract if is_span => (cast(other, &TIME_INTERVAL, OnFault::Fail)?, TIME),
+            Subtract if other.ty == TIME => {
+                (other, Fields { first: Field::Hour, last: Field::Second }.data_type())
+            }
+            _ => return Err(self.mismatch(&time, &other)),
+        };
+        Ok(self.exact_kernel(vec![time, other], ty, lenient).rows(move |row| {
+            let micros =
+                row.integer(0)?.saturating_add(row.integer(1)?.saturating_mul(self.sign()));
+            if is_span { within_a_day(micros) } else { Ok(micros.into()) }
+        }))
     }
 
     fn sign(self) -> i64 {

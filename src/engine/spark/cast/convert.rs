@@ -91,6 +91,7 @@ fn from_text(text: &str, to: &DataType) -> Option<Value<'static>> {
         DataType::Float64 => parse::float::<f64>(text).map(Value::from),
         DataType::Decimal128(..) => to_decimal(decimal::parse(text)?, to),
         DataType::Date32 => parse::date(text).map(Value::from),
+        DataType::Time64(_) => parse::time(text).map(Value::from),
         DataType::Timestamp(_, None) => parse::timestamp(text, false).map(Value::from),
         DataType::Timestamp(..) => {
             parse::timestamp(text, true).or_else(|| parse::time_today(text)).map(Value::from)

@@ -43,6 +43,22 @@ pub fn timestamp(text: &str, applies_zone: bool) -> Option<i64> {
     Some(if applies_zone { zone.unwrap_or_else(session).instant(local) } else { local })
 }
 
+/// Reads `h:m[:s[.fraction]]`, which AM or PM may follow, as microseconds since midnight.
+pub fn time(text: &str) -> Option<i64> {
+    let text = text.to_ascii_uppercase();
+    let clock = text.strip_prefix('T').or_else(|| text.contains(':').then_some(&text))?;
+    let half_day = [("AM", 0), ("PM", 12 * HOUR)]
+        .into_iter()
+        .find_map(|(mark, start)| Some((clock.strip_suffix(mark)?.trim_end(), start)));
+    match (local_time(&format!("1970-01-01 {}", half_day.map_or(clock, |it| it.0)))?, half_day) {
+        ((time, None), None) => Some(time),
+        ((time, None), Some((_, start))) if (HOUR..13 * HOUR).contains(&time) => {
+            Some(start + time % (12 * HOUR))
+        }
+        _ => None,
+    }
+}
+
 /// Reads a time of day, which stands for that time today.
 pub fn time_today(text: &str) -> Option<i64> {
     let clock = text.strip_prefix('T').or_else(|| text.contains(':').then_some(text))?;

@@ -26,6 +26,7 @@ pub fn to_text(value: &Value, ty: &DataType) -> Result<String, Fault> {
         (Value::Integer(days), DataType::Date32) => {
             spelled(i128::from(*days) * scalar::DAY, scalar::date)
         }
+        (Value::Integer(micros), DataType::Time64(_)) => spelled(nanos(*micros), scalar::time),
         (Value::Integer(micros), DataType::Timestamp(..)) => {
             let offset = i128::from(zone_of(ty).offset_at(*micros)) * scalar::SECOND;
             spelled(nanos(*micros) + offset, scalar::timestamp)

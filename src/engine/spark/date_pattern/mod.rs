@@ -90,6 +90,10 @@ impl DatePattern {
         }
     }
 
+    pub fn shows_only_a_clock(&self) -> bool {
+        !"GyYMwWDdFEuQqVzZOXx".chars().any(|letter| has_letter(&self.parts, letter))
+    }
+
     /// Whether years count within their era, so that there is no year 0.
     fn has_era(&self) -> bool {
         self.is_legacy || has_letter(&self.parts, 'G')

@@ -15,7 +15,7 @@ use datafusion::logical_expr::{AggregateUDF, Expr};
 use super::Param::*;
 use super::array::{distinct, with_element};
 use super::map::make_struct;
-use super::{Call, Function, MANY, sliding, vector, window};
+use super::{Call, Function, MANY, Modifiers, sliding, vector, window};
 use crate::engine::spark::arithmetic::{Operation, as_number};
 use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::data_type::{array_of, is_binary};
@@ -90,6 +90,9 @@ pub const FUNCTIONS: &[Function] = &[
         cast(call.aggregate(grouping::grouping_udaf())?, &DataType::Int8, OnFault::Fail)
     }),
     Function::planned("grouping_id", 0..=MANY, |call| {
+        if call.modifiers != Modifiers::default() {
+            return Err(PlanError::new("grouping_id takes no DISTINCT, FILTER or OVER."));
+        }
         let keys = call.args.into_iter().map(|key| key.expr).collect();
         let id = Typed { expr: grouping::grouping_udaf().call(keys), ty: DataType::Int32 };
         Ok(id.arrow_cast(&DataType::Int64))

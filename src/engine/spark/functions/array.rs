@@ -68,8 +68,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function::planned("arrays_overlap", 2..=2, |call| {
         Ok(with_element(call.unified()?)?.0.kernel(DataType::Boolean).rows(|row| {
             let (left, right) = (row.items(0), row.items(1));
-            let sorted = sorted(right);
-            let is_shared = |item: &Value| sorted.binary_search_by(|it| it.compare(item)).is_ok();
+            let is_shared = membership(right);
             let overlaps = left.iter().any(|item| !item.is_null() && is_shared(item));
             let has_nulls = left.iter().chain(right).any(Value::is_null);
             let is_known = overlaps || left.is_empty() || right.is_empty() || !has_nulls;
@@ -86,15 +85,14 @@ pub const FUNCTIONS: &[Function] = &[
     Function::planned("array_union", 2..=2, |call| {
         Call::of("array_distinct", vec![concat(call)?]).apply()
     }),
-    Function::planned("array_intersect", 2..=2, |call| {
-        same_type(call.unified()?, |row| {
-            Ok(distinct(&keep(row, |item| contains(row.items(1), item))))
-        })
-    }),
-    Function::planned("array_except", 2..=2, |call| {
-        same_type(call.unified()?, |row| {
-            Ok(distinct(&keep(row, |item| !contains(row.items(1), item))))
-        })
+    Function::planned("array_intersect array_except", 2..=2, |call| {
+        let (keeps_shared, call) =
+            (call.name == "array_intersect", with_element(call.unified()?)?.0);
+        let ty = call.type_of(0);
+        Ok(call.kernel(ty).rows(move |row| {
+            let is_shared = membership(row.items(1));
+            Ok(distinct(&keep(row, |item| is_shared(item) == keeps_shared)))
+        }))
     }),
     Function::planned("array_max array_min", 1..=1, |call| {
         let (is_greatest, (call, element)) = (call.name == "array_max", with_element(call)?);
@@ -179,6 +177,12 @@ fn offset(length: usize, position: i64) -> Result<Option<usize>, Fault> {
 
 fn contains(items: &[Value], sought: &Value) -> bool {
     items.iter().any(|item| item.compare(sought).is_eq())
+}
+
+/// A test for being one of the items that is quick to repeat.
+fn membership<'a>(items: &[Value<'a>]) -> impl Fn(&Value) -> bool + use<'a> {
+    let items = sorted(items);
+    move |sought| items.binary_search_by(|item| item.compare(sought)).is_ok()
 }
 
 fn keep<'a>(row: &Row<'a>, is_kept: impl Fn(&Value) -> bool) -> Value<'a> {

@@ -12,7 +12,7 @@ use crate::engine::spark::Typed;
 use crate::engine::spark::cast::{OnFault, cast, is_implicit};
 use crate::engine::spark::coercion::unify;
 use crate::engine::spark::data_type::{
-    TIMESTAMP_NTZ, array_of, is_binary, is_text, timestamp, type_name,
+    TIME, TIMESTAMP_NTZ, array_of, is_binary, is_text, timestamp, type_name,
 };
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::kernel::{Kernel, Row};
@@ -62,6 +62,7 @@ pub(super) enum Param {
     /// As an argument, text passes as its bytes.
     Binary,
     Date,
+    Time,
     Timestamp,
     /// A timestamp without a zone.
     LocalTimestamp,
@@ -83,6 +84,7 @@ impl Param {
             Self::Text => DataType::Utf8,
             Self::Binary => DataType::Binary,
             Self::Date => DataType::Date32,
+            Self::Time => TIME,
             Self::Timestamp | Self::AnyTimestamp => timestamp(),
             Self::LocalTimestamp => TIMESTAMP_NTZ,
             Self::Texts => array_of(DataType::Utf8),

@@ -190,7 +190,10 @@ impl Layout {
                 return (cell, after);
             } else {
                 let (tail, after) = self.until_separator(rest);
-                return (self.trimmed(&format!("{character}{cell}{character}{tail}")).into(), after);
+                return (
+                    self.trimmed(&format!("{character}{cell}{character}{tail}")).into(),
+                    after,
+                );
             }
         }
         (cell, None)

@@ -38,6 +38,7 @@ mod sliding;
 mod statistics;
 mod summary;
 mod text;
+pub mod time;
 mod url;
 mod vector;
 mod window;
@@ -61,6 +62,7 @@ const FAMILIES: &[(Kind, &[Function])] = &[
     (Kind::Scalar, date_shift::FUNCTIONS),
     (Kind::Scalar, interval::FUNCTIONS),
     (Kind::Scalar, date_text::FUNCTIONS),
+    (Kind::Scalar, time::FUNCTIONS),
     (Kind::Scalar, array::FUNCTIONS),
     (Kind::Scalar, map::FUNCTIONS),
     (Kind::Scalar, json::FUNCTIONS),
@@ -162,11 +164,12 @@ impl Function {
     }
 
     pub fn apply(&self, call: Call) -> Result<Typed> {
-        call.check_arity(&self.arity)?;
+        let form = binary::form(&call).or_else(|| time::form(&call)).unwrap_or(self);
+        call.check_arity(&form.arity)?;
         if let Some(result) = interval::on_counts(&call) {
             return result;
         }
-        match binary::form(&call).unwrap_or(self).body {
+        match form.body {
             Body::Rows { params, returns, compute } => {
                 Ok(call.taking(params)?.kernel(returns.data_type()).rows(compute))
             }

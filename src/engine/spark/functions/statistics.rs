@@ -202,6 +202,14 @@ impl Summary for Pairs {
     }
 
     fn value(&self) -> Value<'_> {
-        Value::list([self.count, self.mean_x, self.mean_y, self.xx, self.yy, self.xy, self.spread_x])
+        Value::list([
+            self.count,
+            self.mean_x,
+            self.mean_y,
+            self.xx,
+            self.yy,
+            self.xy,
+            self.spread_x,
+        ])
     }
 }
