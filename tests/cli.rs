@@ -156,7 +156,7 @@ fn statements_past_the_limits_are_refused() {
     let mut lake = Lake::new();
     assert_eq!(lake.rows(&format!("SELECT 0{}", " + 1".repeat(100))), ["100"]);
     let deep = format!("SELECT {}1{}", "(".repeat(5000), ")".repeat(5000));
-    assert!(lake.error(&deep).contains("nested too deeply"));
+    assert!(lake.error(&deep).contains("nested at most"));
     for link in
         [" + 1", " UNION ALL SELECT 1, 2", " IS NULL", " LIKE 'a'", "[0]", " BETWEEN 1 AND 2"]
     {
@@ -167,4 +167,37 @@ fn statements_past_the_limits_are_refused() {
         );
     }
     assert!(lake.error(&" ".repeat(17 << 20)).contains("at most 16 MiB"));
+}
+
+#[test]
+fn parameters_come_from_the_call_before_the_workspace_and_reach_the_flow() {
+    let lake = Lake::new();
+    lake.write("lakebook.toml", "[parameters]\nenv = 'dev'\nrate = 0.5\nvar.who = 'me'");
+    lake.write(
+        "notebooks/a.sql",
+        "SET t = raw\n-- %%\nCREATE TABLE b AS SELECT * FROM ${t}_${env}",
+    );
+    lake.write(
+        "notebooks/b.sql",
+        "CREATE TABLE IDENTIFIER('raw_' || :env) AS SELECT 3 * :rate AS n",
+    );
+    assert_eq!(lake.cli(&["run", "--param", "env=prod"]).0, 0);
+    let query = "SELECT b.n, '${var.who}' AS w, :x AS x FROM b, raw_prod";
+    let (_, out, err) = lake.cli(&["--param", "x=a=b", "sql", "--format=csv", query]);
+    assert_eq!(out, "n,w,x\n1.5,me,a=b\n", "{err}");
+    assert_eq!(lake.cli(&["sql", "SELECT 1", "--param", "x"]).0, 2);
+}
+
+#[test]
+fn a_task_knows_the_literal_variables_of_earlier_cells_and_refuses_the_computed_ones() {
+    let lake = Lake::new();
+    let cells = [
+        "DECLARE n INT = '7'; DECLARE run = uuid()",
+        "CREATE TABLE a AS SELECT n",
+        "CREATE TABLE b AS SELECT run",
+    ];
+    lake.write("notebooks/a.sql", cells.join("\n-- %%\n"));
+    let (status, out, err) = lake.cli(&["run", "--threads", "1"]);
+    assert!(status == 1 && (out + &err).contains("computed in an earlier cell"), "{err}");
+    assert_eq!(lake.cli(&["sql", "--format=csv", "SELECT n + 1 AS m FROM a"]).1, "m\n8\n");
 }

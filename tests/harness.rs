@@ -12,7 +12,6 @@ use lakebook::{
     engine::{Engine, EngineError, Options, Outcome, Session},
     lake::{Monitor, Receipt, Store, local_store},
     output::Formatter,
-    sql,
     workspace::Workspace,
 };
 use tokio::runtime::Runtime;
@@ -87,7 +86,7 @@ impl Lake {
         let script = RUNTIME.spawn(async move {
             let run = async {
                 let mut answer = Answer::Notice(String::new());
-                for statement in sql::parse(&text)? {
+                for statement in session.parse(&text)? {
                     answer = answer_of(engine.execute(&mut session, &statement, &monitor).await?)
                         .await?;
                 }

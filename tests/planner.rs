@@ -57,6 +57,10 @@ fn errors_point_at_their_cause() {
         ("SELECT named_struct('city', 1).citty", "citty", r#"Did you mean "city"?"#),
         ("SELECT date_format(current_date, 'YYYY') FROM orders", "date_format", "the year is yyyy"),
         ("UPDATE orders SET id = orders.idd", "orders.idd", r#"Did you mean "Id"?"#),
+        ("SET é = orders; SELECT '${é}', idd FROM ${é}", "idd", r#"Did you mean "Id"?"#),
+        ("SET t = order; SELECT 1 FROM main.${t}z", "main.${t}z", "orderz"),
+        ("SELECT 1 + :rate", ":rate", "--param rate=VALUE"),
+        ("-- old line ends\rSELECT 1,\r  idd FROM orders", "idd", r#"Did you mean "Id"?"#),
     ];
     for (sql, place, message) in cases {
         let error = lake.try_run(sql).expect_err(sql);
@@ -85,4 +89,61 @@ fn what_would_expand_without_bound_is_refused() {
         let error = lake.error(&sql);
         assert!(error.contains(message), "{error}");
     }
+}
+
+#[test]
+fn a_carriage_return_ends_a_comment_and_stays_in_a_string() {
+    assert_eq!(
+        Lake::new().rows("-- first\rSELECT hex('a\rb\r\nc') -- last\r, 1"),
+        ["610D620D0A63 1"]
+    );
+}
+
+/// Spark reserves no word, and we only those that could start something else in that place.
+#[test]
+fn keywords_are_names() {
+    let mut lake = Lake::new();
+    let values = ["NULL", "TRUE", "FALSE"];
+    let words = sqlparser::keywords::ALL_KEYWORDS.iter();
+    let words: Vec<_> =
+        words.filter(|word| !word.contains('-') && !values.contains(word)).collect();
+    for words in words.chunks(100) {
+        let list = |each: fn(&str) -> String| {
+            words.iter().map(|it| each(it)).collect::<Vec<_>>().join(", ")
+        };
+        let aliases = list(|word| {
+            if word == "FROM" || word == "AS" {
+                format!("1 AS {word}")
+            } else {
+                format!("1 {word}")
+            }
+        });
+        let uses = list(|word| format!("{word}, t.{word}, abs({word}), 0 + {word}"));
+        let rows = lake.rows(&format!("SELECT 1, {uses} FROM (SELECT {aliases}, 2 z) t"));
+        assert_eq!(rows, [vec!["1"; 1 + 4 * words.len()].join(" ")]);
+    }
+}
+
+#[test]
+fn a_fault_deep_inside_brackets_is_found_at_once() {
+    let mut lake = Lake::new();
+    let nests = [
+        ("CAST(", " AS INT)"),
+        ("position(", ", 'a')"),
+        ("1 IN ((SELECT ", "))"),
+        ("(SELECT * FROM ((SELECT ", ")))"),
+        ("CASE WHEN ", " THEN 1 END"),
+    ];
+    for (open, close) in nests {
+        let error = lake.error(&format!("SELECT {}1 + * 2{}", open.repeat(40), close.repeat(40)));
+        assert_eq!(error, r#"Expected an expression, found "*""#, "{open}");
+    }
+}
+
+#[test]
+fn the_latest_row_of_each_key_needs_no_window_operator() {
+    let plan = lake()
+        .rows("EXPLAIN SELECT * FROM orders QUALIFY row_number() OVER (PARTITION BY note ORDER BY id DESC) = 1")
+        .concat();
+    assert!(plan.contains("RankExec") && !plan.contains("WindowAggExec"), "{plan}");
 }

@@ -39,6 +39,9 @@ struct Global {
     /// The workspace's folder [default: the current one]
     #[arg(short, long, global = true, value_name = "DIR")]
     workspace: Option<PathBuf>,
+    /// The value of :NAME and ${NAME} in SQL; may be repeated
+    #[arg(long, global = true, value_name = "NAME=VALUE", value_parser = parse_parameter)]
+    param: Vec<(String, String)>,
     /// Spill to disk past this, such as 2GB [default: half of the machine's memory]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_memory)]
     memory: Option<usize>,
@@ -127,6 +130,7 @@ fn dispatch(Arguments { path, global, command }: Arguments) -> Result<Status, Cl
 impl Global {
     fn workspace(&self) -> Result<Workspace, CliError> {
         Workspace::open(self.workspace.as_deref().unwrap_or(".".as_ref()))
+            .map(|workspace| workspace.with_parameters(&self.param))
             .map_err(CliError::BadPath)
     }
 
@@ -150,6 +154,12 @@ impl CliError {
             _ => Status::Failure,
         }
     }
+}
+
+fn parse_parameter(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(name, _)| crate::sql::Parameters::is_name(name));
+    let (name, value) = pair.ok_or("give a name and a value, such as region=West")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 fn parse_memory(text: &str) -> Result<usize, String> {

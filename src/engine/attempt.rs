@@ -115,7 +115,12 @@ impl<'a> Attempt<'a> {
         scope: Scope<'_>,
     ) -> Result<LogicalPlan> {
         let relations = self.relations(scope).await?;
-        scope.planned(Planner::new(&self.context.state, relations).query(query))
+        scope.planned(self.planner(relations, scope).query(query))
+    }
+
+    pub(super) fn planner(&self, relations: Vec<LogicalPlan>, scope: Scope<'_>) -> Planner<'_> {
+        let variables = scope.sees_temporary_views.then_some(&self.session.variables);
+        Planner::new(&self.context.state, relations).with_variables(variables)
     }
 
     /// The plan of each relation of a statement, by its index.
@@ -340,7 +345,7 @@ impl<'a> Attempt<'a> {
     /// A whole number is a version, and anything else a timestamp.
     fn moment(&self, value: &ast::Expr, scope: Scope<'_>) -> Result<Moment> {
         let (state, nothing) = (&self.context.state, DFSchema::empty());
-        let value = scope.planned(Planner::new(state, Vec::new()).expr(value, &nothing))?;
+        let value = scope.planned(self.planner(Vec::new(), scope).expr(value, &nothing))?;
         let given = value.get_type(&nothing)?;
         let timestamp = DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()));
         let wanted = if given.is_integer() { DataType::Int64 } else { timestamp };

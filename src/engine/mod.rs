@@ -30,7 +30,7 @@ pub use self::{
 };
 use crate::{
     lake::{Catalog, Monitor, Receipt, Store},
-    sql::Statement,
+    sql::{Statement, StatementKind},
     workspace::Workspace,
 };
 
@@ -91,7 +91,7 @@ impl Engine {
     }
 
     pub fn new_session(&self) -> Session {
-        Session::new(self.catalog.default_schema())
+        Session::new(&self.catalog)
     }
 
     /// Runs one statement, which commits once or not at all.
@@ -121,6 +121,12 @@ impl Engine {
                         .await?;
                 }
                 Err(error) => return Err(error),
+                Ok(Outcome::Rows(row))
+                    if matches!(statement.kind, StatementKind::SetVariables(_)) =>
+                {
+                    session.parameters.remember(statement);
+                    return session.keep_variables(row).await.map(Outcome::Notice);
+                }
                 Ok(outcome) => {
                     session.remember(statement, &self.catalog)?;
                     return outcome.shown_in(session.settings.mode.zone);

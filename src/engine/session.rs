@@ -2,10 +2,22 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{EngineError, Result, error::At, settings::Settings, spark::Mode};
+use datafusion::common::ScalarValue;
+use futures::TryStreamExt;
+
+use super::{
+    EngineError, Result, Rows,
+    error::At,
+    plan::{Variable, Variables},
+    settings::Settings,
+    spark::Mode,
+};
 use crate::{
-    lake::{DEFAULT_SCHEMA, Namespaces, SchemaName},
-    sql::{IfExists, Level, Name, Statement, StatementKind, fold},
+    lake::{Catalog, DEFAULT_SCHEMA, Namespaces, SchemaName},
+    sql::{
+        IfExists, Level, Name, Parameters, Statement, StatementKind, SyntaxError, fold,
+        parse_script,
+    },
 };
 
 #[derive(Debug, Clone)]
@@ -15,6 +27,8 @@ pub struct Session {
     /// Writes then show what they would do, and do nothing.
     pub is_dry_run: bool,
     pub(super) settings: Settings,
+    pub parameters: Parameters,
+    pub(super) variables: Variables,
     /// By folded name.
     temporary_views: BTreeMap<String, TemporaryView>,
 }
@@ -30,13 +44,20 @@ pub struct TemporaryView {
 }
 
 impl Session {
-    pub fn new(current: SchemaName) -> Self {
+    pub fn new(catalog: &Catalog) -> Self {
         Self {
-            current,
+            current: catalog.default_schema(),
+            parameters: catalog.workspace().parameters().clone(),
+            variables: Variables::new(),
             is_dry_run: false,
             settings: Settings::default(),
             temporary_views: BTreeMap::new(),
         }
+    }
+
+    /// The statements of a cell or script that is to run next in this session.
+    pub fn parse(&self, text: &str) -> Result<Vec<Statement>, SyntaxError> {
+        parse_script(text, &self.parameters)
     }
 
     /// `name` is that of a reference with no qualifier.
@@ -53,6 +74,7 @@ impl Session {
 
     /// Takes in a statement that has run, or that the flow expects to have run by then.
     pub fn remember(&mut self, statement: &Statement, namespaces: &impl Namespaces) -> Result<()> {
+        self.parameters.remember(statement);
         match &statement.kind {
             StatementKind::Use { level, name } => {
                 let wanted = self.destination_of_use(*level, name, namespaces)?;
@@ -62,6 +84,14 @@ impl Session {
                 drop(self.settings.set(key, value).at(&statement.span)?)
             }
             StatementKind::Reset { key } => self.settings.reset(key.as_deref())?,
+            StatementKind::SetVariables(set) => {
+                let foreseen = Variable::Foreseen(set.literal.clone());
+                self.variables
+                    .extend(set.names.iter().map(|name| (fold(name.last()), foreseen.clone())));
+            }
+            StatementKind::DropVariable { name, .. } => {
+                drop(self.variables.remove(&fold(name.last())))
+            }
             StatementKind::CreateView(create) if create.is_temporary => {
                 let name = fold(create.name.last());
                 if create.if_exists != IfExists::Skip || !self.temporary_views.contains_key(&name) {
@@ -79,6 +109,19 @@ impl Session {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Takes each column of the one row as a variable, and returns the notice for the user.
+    pub(super) async fn keep_variables(&mut self, mut row: Rows) -> Result<String> {
+        let mut names = Vec::new();
+        while let Some(batch) = row.stream.try_next().await? {
+            for (field, column) in batch.schema().fields().iter().zip(batch.columns()) {
+                let value = Variable::Value(ScalarValue::try_from_array(column, 0)?);
+                self.variables.insert(fold(field.name()), value);
+                names.push(field.name().clone());
+            }
+        }
+        Ok(format!("Set {}", names.join(", ")))
     }
 
     /// Whether the statement touches the lake, and not just this session's temporary views.

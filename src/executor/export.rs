@@ -17,7 +17,6 @@ use super::{
 use crate::{
     engine::{Outcome, Session},
     output::{Format, OutputError, RowWriter},
-    sql,
     workspace::{StagedFile, WorkspaceError},
 };
 
@@ -36,7 +35,7 @@ pub(super) async fn export(
 ) -> Result<(), Ending> {
     session.is_dry_run = request.is_dry_run;
     let mut sink = Sink { format: request.format, path: request.file, staged: None, results: 0 };
-    for statement in sql::parse(&request.sql)? {
+    for statement in session.parse(&request.sql)? {
         let started = Instant::now();
         let report =
             |output| context.emit(EventKind::Output { output, elapsed: started.elapsed() });

@@ -8,7 +8,6 @@ use super::{Ending, EventKind, Failure, JobContext, Run, TaskRun, TaskState, his
 use crate::{
     engine::Outcome,
     flow::{self, Flow, Problem, Schedule, Task},
-    sql,
 };
 
 /// With no notebooks named, the flow of the whole workspace.
@@ -115,7 +114,7 @@ async fn run_task(
             return Err(Ending::Failed(Failure { message, span }));
         }
         let mut session = task.session;
-        for statement in sql::parse(&task.source)? {
+        for statement in session.parse(&task.source)? {
             let report = |progress| {
                 context.emit(EventKind::TaskChanged {
                     index,

@@ -11,7 +11,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::{Ending, EventKind, JobContext, Output, SessionId, lock, watching};
 use crate::{
     engine::{Engine, Outcome, Session},
-    sql::{self, Statement},
+    sql::Statement,
 };
 
 type SharedSession = Arc<tokio::sync::Mutex<Session>>;
@@ -53,7 +53,7 @@ pub(super) async fn run_cell(
     text: &str,
 ) -> Result<(), Ending> {
     context.emit(EventKind::Started);
-    for statement in sql::parse(text)? {
+    for statement in session.parse(text)? {
         let (started, before) = (Instant::now(), session.current.clone());
         let output = match execute(context, session, &statement).await? {
             Outcome::Rows(rows) => Output::Rows(

@@ -15,7 +15,7 @@ use crate::{
     engine::Session,
     lake::{Catalog, Layer},
     sql::{self, Statement},
-    workspace::{Cell, CellKind, Notebook},
+    workspace::{Cell, CellKind, Notebook, Workspace},
 };
 
 /// A SQL cell with its index in its notebook. A notebook that can't be read is one failed cell.
@@ -27,15 +27,13 @@ struct ParsedCell {
 
 /// Runs nothing, and can't fail: whatever is wrong becomes the problem of a task.
 pub fn derive(catalog: &Catalog, notebooks: &[PathBuf]) -> Flow {
-    let notebooks: Vec<_> = notebooks
-        .iter()
-        .map(|path| (path, parse(&catalog.workspace().root().join(path))))
-        .collect();
+    let notebooks: Vec<_> =
+        notebooks.iter().map(|path| (path, parse(catalog.workspace(), path))).collect();
     let mut names = Names::of(catalog);
     // `USE` may name a lakehouse that a later notebook creates, and so change where a schema goes.
     for _ in 0..2 {
         for (_, cells) in &notebooks {
-            let mut session = Session::new(catalog.default_schema());
+            let mut session = Session::new(catalog);
             for statement in cells.iter().flat_map(|cell| cell.statements.iter().flatten()) {
                 names.expect(statement, &session.current);
                 // The pass below reports what fails.
@@ -61,8 +59,8 @@ pub fn derive(catalog: &Catalog, notebooks: &[PathBuf]) -> Flow {
     Flow { tasks }
 }
 
-fn parse(path: &Path) -> Vec<ParsedCell> {
-    let notebook = match Notebook::load(path) {
+fn parse(workspace: &Workspace, path: &Path) -> Vec<ParsedCell> {
+    let notebook = match Notebook::load(&workspace.root().join(path)) {
         Ok(notebook) => notebook,
         Err(error) => {
             let problem = Problem { message: error.to_string(), span: None };
@@ -71,16 +69,18 @@ fn parse(path: &Path) -> Vec<ParsedCell> {
     };
     let cells =
         notebook.cells.into_iter().enumerate().filter(|(_, cell)| cell.kind == CellKind::Sql);
+    let mut parameters = workspace.parameters().clone();
     let parsed = cells.map(|(index, cell)| {
-        let statements = sql::parse(&cell.source)
+        let statements = sql::parse_script(&cell.source, &parameters)
             .map_err(|error| Problem { message: error.message, span: Some(error.span) });
+        statements.iter().flatten().for_each(|statement| parameters.remember(statement));
         ParsedCell { index, cell, statements }
     });
     parsed.collect()
 }
 
 fn tasks_of(notebook: &Path, cells: Vec<ParsedCell>, names: &Names<'_>) -> Vec<(Task, Access)> {
-    let mut session = Session::new(names.catalog.default_schema());
+    let mut session = Session::new(names.catalog);
     let mut tasks = Vec::new();
     for ParsedCell { index, cell, statements } in cells {
         let session_before = session.clone();

@@ -53,6 +53,9 @@ impl Statement {
             | StatementKind::Use { .. }
             | StatementKind::Set { .. }
             | StatementKind::Reset { .. }
+            | StatementKind::SetParameter { .. }
+            | StatementKind::SetVariables(_)
+            | StatementKind::DropVariable { .. }
             | StatementKind::Show(_)
             | StatementKind::DescribeNamespace { .. }
             | StatementKind::DescribeQuery(_)

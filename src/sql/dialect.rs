@@ -3,14 +3,19 @@
 use std::any::TypeId;
 
 use sqlparser::{
-    ast::{self, BinaryOperator, Expr, FunctionArg, FunctionArgExpr, Ident},
+    ast::{self, Expr, Ident},
     dialect::{DatabricksDialect, Dialect, Precedence},
     keywords::Keyword,
     parser::{Parser, ParserError},
     tokenizer::Token,
 };
 
-/// The union of sqlparser's Databricks and Spark dialects, with backslash escapes.
+use super::{
+    grammar::{self, Cursor},
+    mask::is_masked,
+};
+
+/// Spark's tokens and precedences. It hands operands to [`grammar`].
 #[derive(Debug, Default)]
 pub struct SparkDialect;
 
@@ -29,17 +34,28 @@ impl Dialect for SparkDialect {
     }
 
     fn is_identifier_start(&self, c: char) -> bool {
-        c.is_alphabetic() || c == '_'
+        c.is_alphabetic() || c == '_' || is_masked(c)
     }
 
     fn is_identifier_part(&self, c: char) -> bool {
-        c.is_alphanumeric() || c == '_'
+        c.is_alphanumeric() || c == '_' || is_masked(c)
     }
 
-    /// `||` binds as `+` does, so that `'a' || 2 * 3` multiplies first.
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        let is_concat = parser.peek_token_ref().token == Token::StringConcat;
-        is_concat.then(|| Ok(self.prec_value(Precedence::PlusMinus)))
+        const FOREIGN: [&str; 7] =
+            ["AT", "MATCH", "MEMBER", "OPERATOR", "OVERLAPS", "SIMILAR", "XOR"];
+        Some(Ok(match (parser.ahead(0), parser.ahead(1)) {
+            // So that `'a' || 2 * 3` multiplies first.
+            (Token::StringConcat, _) => self.prec_value(Precedence::PlusMinus),
+            (Token::ShiftLeft | Token::ShiftRight, _) => self.prec_value(Precedence::PlusMinus) - 1,
+            (Token::Colon, _) => self.prec_value(Precedence::DoubleColon),
+            (Token::Pipe, Token::Gt) => self.prec_unknown(),
+            // These words are aliases.
+            (Token::Word(_), _) if parser.ends_item_at(1) || parser.sees_any(&FOREIGN) => {
+                self.prec_unknown()
+            }
+            _ => return None,
+        }))
     }
 
     fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
@@ -47,17 +63,8 @@ impl Dialect for SparkDialect {
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
-        let Token::Word(word) = &parser.peek_token_ref().token else { return None };
-        let is_call = parser.peek_nth_token_ref(1).token == Token::LParen;
-        match word.keyword {
-            Keyword::INTERVAL => interval(parser).transpose(),
-            Keyword::STRUCT if is_call => Some(struct_call(parser)),
-            // sqlparser's own rule for these takes no negative number of places.
-            Keyword::CEIL | Keyword::FLOOR if is_call => {
-                Some(parser.parse_identifier().and_then(|name| parser.parse_function(name.into())))
-            }
-            _ => None,
-        }
+        let literal = if parser.sees("INTERVAL") { interval(parser).transpose() } else { None };
+        literal.or_else(|| grammar::operand(parser))
     }
 
     fn parse_infix(
@@ -66,77 +73,21 @@ impl Dialect for SparkDialect {
         left: &Expr,
         precedence: u8,
     ) -> Option<Result<Expr, ParserError>> {
-        use Keyword::{DISTINCT, DIV, FROM, IS, NOT};
-        // sqlparser takes all that follows these as their right operand, an AND included.
-        let combine: fn(_, _) -> Expr = if parser.parse_keyword(DIV) {
-            |left, right| Expr::BinaryOp { left, op: BinaryOperator::MyIntegerDivide, right }
-        } else if parser.parse_keywords(&[IS, DISTINCT, FROM]) {
-            Expr::IsDistinctFrom
-        } else if parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]) {
-            Expr::IsNotDistinctFrom
-        } else {
-            return None;
-        };
-        let right = parser.parse_subexpr(precedence);
-        Some(right.map(|right| combine(Box::new(left.clone()), Box::new(right))))
+        grammar::infix(parser, left, precedence)
     }
 
     supports! {
         require_interval_qualifier,
         supports_bang_not_operator,
-        supports_comma_separated_trim,
-        supports_cross_join_constraint,
-        supports_cte_without_as,
-        supports_filter_during_aggregation,
-        supports_group_by_expr,
-        supports_group_by_with_modifier,
         supports_interval_options,
-        supports_lambda_functions,
         supports_long_type_as_bigint,
         supports_map_literal_with_angle_brackets,
         supports_nested_comments,
         supports_numeric_prefix,
-        supports_select_item_multi_column_alias,
-        supports_select_wildcard_except,
         supports_string_literal_backslash_escape,
         supports_string_literal_concatenation,
         supports_struct_literal,
-        supports_table_versioning,
-        supports_values_as_table_factor,
-        supports_window_clause_named_window_reference,
-        supports_window_function_null_treatment_arg,
     }
-}
-
-/// `struct(..)` as a plain call, whose arguments may be stars or have aliases.
-fn struct_call(parser: &mut Parser) -> Result<Expr, ParserError> {
-    let name = parser.parse_identifier()?;
-    parser.expect_token(&Token::LParen)?;
-    let argument = |parser: &mut Parser| match parser.parse_function_args()? {
-        FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) if parser.parse_keyword(Keyword::AS) => {
-            let named = Expr::Named { expr: Box::new(expr), name: parser.parse_identifier()? };
-            Ok(FunctionArg::Unnamed(FunctionArgExpr::Expr(named)))
-        }
-        FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if parser.peek_keyword(Keyword::EXCEPT) => {
-            let options =
-                parser.parse_wildcard_additional_options(parser.get_current_token().clone())?;
-            Ok(FunctionArg::Unnamed(FunctionArgExpr::WildcardWithOptions(options)))
-        }
-        other => Ok(other),
-    };
-    let args = parser.parse_comma_separated0(argument, Token::RParen)?;
-    parser.expect_token(&Token::RParen)?;
-    let list = ast::FunctionArgumentList { duplicate_treatment: None, args, clauses: Vec::new() };
-    Ok(Expr::Function(ast::Function {
-        name: name.into(),
-        uses_odbc_syntax: false,
-        parameters: ast::FunctionArguments::None,
-        args: ast::FunctionArguments::List(list),
-        filter: None,
-        null_treatment: None,
-        over: None,
-        within_group: Vec::new(),
-    }))
 }
 
 /// `INTERVAL 1 DAY -2 HOURS`, `INTERVAL '1 day'` or `INTERVAL '1-2' YEAR TO MONTH`. The first two

@@ -16,7 +16,7 @@ pub(super) fn decode(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
             {
                 (Token::SingleQuotedString(text), true)
             }
-            (_, Token::SingleQuotedString(text)) => {
+            (_, Token::SingleQuotedString(text) | Token::NationalStringLiteral(text)) => {
                 (Token::SingleQuotedString(unescape(&text, '\'')), false)
             }
             (_, Token::DoubleQuotedString(text)) => {

@@ -1,13 +1,16 @@
 //! Text to a closed set of statements, and what each reads and writes. No I/O.
 //!
-//! sqlparser reads queries and expressions. Everything around them is read here, because no stock
-//! dialect takes Spark's DDL and MERGE, and so that no clause is parsed and then ignored.
+//! sqlparser reads tokens, operators and types. Statements and clauses are read here, because no
+//! stock dialect takes Spark's, and so that no clause is parsed and then ignored.
 
 mod access;
 mod dialect;
+mod grammar;
 pub mod interval;
 mod literals;
+mod mask;
 mod name;
+mod parameters;
 mod parse;
 mod relation;
 pub mod scalar;
@@ -21,7 +24,8 @@ pub use dialect::SparkDialect;
 pub use name::{
     Name, TableRef, did_you_mean, fold, quote, repeated_name, same_name, string_literal,
 };
-pub use parse::{SyntaxError, parse, parse_columns, parse_expression};
+pub use parameters::{Parameter, Parameters};
+pub use parse::{SyntaxError, parse, parse_columns, parse_expression, parse_script, variable_name};
 pub use relation::{Relation, RelationSource, relation_index};
 pub use size::parse_size;
 pub use source::{Location, Source, locate};

@@ -109,7 +109,7 @@ fn is_reserved(word: &str) -> bool {
 }
 
 pub fn string_literal(text: &str) -> String {
-    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'").replace("${", "$\\{"))
 }
 
 /// ` Did you mean "amount"?` for the candidate nearest to `typed`, or nothing if none is near.

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use serde::{Deserialize, Serialize};
 use sqlparser::ast::{DataType, Expr, Query, TableFactor};
 
-use super::{Name, Relation, Source, TableRef};
+use super::{Name, Parameter, Relation, Source, TableRef};
 
 #[derive(Debug, Clone)]
 pub struct Statement {
@@ -81,6 +81,17 @@ pub enum StatementKind {
     Reset {
         key: Option<String>,
     },
+    /// `SET name = value`, or a widget, whose value `is_default` and yields to any other.
+    SetParameter {
+        name: String,
+        value: Parameter,
+        is_default: bool,
+    },
+    SetVariables(SetVariables),
+    DropVariable {
+        name: Name,
+        if_exists: bool,
+    },
     Show(Show),
     Describe {
         table: TableRef,
@@ -114,6 +125,18 @@ pub enum IfExists {
     Fail,
     Skip,
     Replace,
+}
+
+/// DECLARE, or SET VAR, which keeps each variable's type.
+#[derive(Debug, Clone)]
+pub struct SetVariables {
+    pub names: Vec<Name>,
+    /// Gives at most one row, with a column for each name.
+    pub values: Box<Query>,
+    pub is_declaration: bool,
+    pub replaces: bool,
+    /// The value of a DECLARE, if it is known without running anything.
+    pub literal: Option<Box<Expr>>,
 }
 
 #[derive(Debug, Clone)]

@@ -37,9 +37,10 @@ pub fn screenshot(workspace: Workspace, options: Options, shot: Shot) -> Result<
         )));
     }
     let options = Options { is_read_only: true, ..options };
+    let parameters = workspace.parameters().clone();
     let mut workbench =
         Workbench::open(workspace, options, shot.theme.as_deref(), Start::Workspace)?;
-    let picture = pose(&mut workbench, &shot).and_then(|()| {
+    let picture = pose(&mut workbench, &shot, parameters).and_then(|()| {
         let frame = workbench.frame(shot.size);
         let svg = || image::svg(&frame, &workbench.app.theme);
         match shot.format {
@@ -52,7 +53,11 @@ pub fn screenshot(workspace: Workspace, options: Options, shot: Shot) -> Result<
     picture
 }
 
-fn pose(workbench: &mut Workbench, shot: &Shot) -> Result<(), TuiError> {
+fn pose(
+    workbench: &mut Workbench,
+    shot: &Shot,
+    mut parameters: sql::Parameters,
+) -> Result<(), TuiError> {
     workbench.settle();
     workbench.app.show(shot.screen);
     workbench.settle();
@@ -63,7 +68,9 @@ fn pose(workbench: &mut Workbench, shot: &Shot) -> Result<(), TuiError> {
     if shot.screen == Screen::Notebook {
         let cells = workbench.app.notebook.current().map_or(0, |document| document.cells.len());
         for index in 0..cells {
-            notebook::run::run_if(&mut workbench.app, index, only_reads);
+            notebook::run::run_if(&mut workbench.app, index, |text| {
+                only_reads(text, &mut parameters)
+            });
             workbench.settle();
         }
         workbench.app.notebook.select_first_sql_cell();
@@ -71,8 +78,11 @@ fn pose(workbench: &mut Workbench, shot: &Shot) -> Result<(), TuiError> {
     Ok(())
 }
 
-fn only_reads(text: &str) -> bool {
-    sql::parse(text).is_ok_and(|all| !all.iter().any(|statement| statement.writes_to_the_lake()))
+fn only_reads(text: &str, parameters: &mut sql::Parameters) -> bool {
+    sql::parse_script(text, parameters).is_ok_and(|all| {
+        all.iter().for_each(|statement| parameters.remember(statement));
+        !all.iter().any(|statement| statement.writes_to_the_lake())
+    })
 }
 
 fn select(app: &mut App, name: &str) -> Result<(), TuiError> {

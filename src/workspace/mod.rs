@@ -15,6 +15,8 @@ pub use paths::LAKEHOUSES;
 pub use save::{StagedFile, save, sync_folder};
 pub use settings::{Settings, read_versioned, save_versioned};
 
+use crate::sql::{Parameter, Parameters};
+
 /// A folder of lakehouses, notebooks and models. Opening one reads its settings and writes nothing.
 #[derive(Debug, Clone)]
 pub struct Workspace {
@@ -67,6 +69,18 @@ impl Workspace {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// Lets these values hide those of `lakebook.toml`.
+    pub fn with_parameters(mut self, values: &[(String, String)]) -> Self {
+        for (name, value) in values {
+            self.settings.parameters.set(name, Parameter::text(value));
+        }
+        self
+    }
+
+    pub fn parameters(&self) -> &Parameters {
+        &self.settings.parameters
     }
 
     /// What the screen calls the workspace.

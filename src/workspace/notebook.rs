@@ -75,6 +75,9 @@ fn parse(text: &str) -> Vec<Cell> {
     let mut cells = Vec::new();
     let mut cell = Cell::default();
     let mut is_marked = false;
+    // Where nothing else ends a line, a carriage return does.
+    let text =
+        if text.trim_end().contains('\n') { text.to_owned() } else { text.replace('\r', "\n") };
     for line in text.lines() {
         if let Some(next) = parse_marker(line) {
             cells.extend(finish(std::mem::replace(&mut cell, next), is_marked));
@@ -172,6 +175,7 @@ mod tests {
             cell(CellKind::Sql, "Load", "-- %%sql\nSELECT 1;"),
         ];
         assert_eq!(parse(text), expected);
+        assert_eq!(parse(&text.replace('\n', "\r")), expected);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{WorkspaceError, read_text, save};
+use crate::sql::{Parameter, Parameters};
 
 pub(super) const FILE_NAME: &str = "lakebook.toml";
 
@@ -14,6 +15,8 @@ pub(super) const FILE_NAME: &str = "lakebook.toml";
 pub struct Settings {
     /// The name of the default lakehouse.
     pub name: Option<String>,
+    #[serde(default, deserialize_with = "parameters")]
+    pub parameters: Parameters,
     /// The start of a path in SQL, and the folder that it means, from the workspace.
     #[serde(default)]
     pub mounts: BTreeMap<String, PathBuf>,
@@ -25,6 +28,26 @@ impl Settings {
     pub(super) fn load(path: &Path) -> Result<Self, WorkspaceError> {
         if path.exists() { read_versioned(path, Self::VERSION) } else { Ok(Self::default()) }
     }
+}
+
+/// A nested table gives dotted names, as in `var.day = 3`.
+fn parameters<'de, D: serde::Deserializer<'de>>(table: D) -> Result<Parameters, D::Error> {
+    let mut parameters = Parameters::default();
+    let mut waiting = Vec::from_iter(BTreeMap::<String, toml::Value>::deserialize(table)?);
+    while let Some((name, value)) = waiting.pop() {
+        match value {
+            toml::Value::String(text) => parameters.set(&name, Parameter::text(&text)),
+            toml::Value::Table(inner) => {
+                waiting.extend(inner.into_iter().map(|(key, it)| (format!("{name}.{key}"), it)));
+            }
+            toml::Value::Array(_) => {
+                let message = format!("the parameter {name} must be one value, not a list");
+                return Err(serde::de::Error::custom(message));
+            }
+            other => parameters.set(&name, Parameter::written(&other.to_string())),
+        }
+    }
+    Ok(parameters)
 }
 
 /// Reads a TOML file whose `version`, 1 if absent, is at most `known`.

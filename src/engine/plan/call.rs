@@ -1,19 +1,19 @@
 //! Function calls: their arguments, and the clauses around them.
 
 use datafusion::common::tree_node::TreeNode;
-use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments, Spanned};
+use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArguments};
 
+use super::arguments::{as_lambda, by_position};
 use super::expression::{check_single_row, is_window};
 use super::file::file_function;
 use super::from::last_part;
 use super::query::sort_key;
 use super::scope::{Named, Scope, check_size};
-use super::select::{except, star};
+use super::star::{except, star};
 use super::{PlanError, Planner, Result, naming, refuse};
 use crate::engine::files::FILE_FUNCTIONS;
 use crate::engine::spark::Typed;
 use crate::engine::spark::functions::{self, Call, Kind, Modifiers, generator, lambda};
-use crate::sql::same_name;
 
 /// Functions whose form with three arguments starts with a bare unit, as in `datediff(DAY, a, b)`.
 const TAKING_A_UNIT: [&str; 6] =
@@ -41,8 +41,9 @@ impl Planner<'_> {
                 "{name} must stand alone in the select list, or in FROM."
             )));
         }
-        if lambda::NAMES.contains(&name.as_str()) {
-            return self.with_lambda(&name, plain_arguments(function)?, scope);
+        let has_lambda = arguments(function).iter().any(|arg| as_lambda(arg).is_some());
+        if lambda::NAMES.contains(&name.as_str()) || (name == "array_sort" && has_lambda) {
+            return self.with_lambdas(&name, plain_arguments(function)?, scope);
         }
         let sought =
             if function.name.0.len() == 1 { name.clone() } else { function.name.to_string() };
@@ -57,7 +58,7 @@ impl Planner<'_> {
         // Inside an aggregate, a name is the column even if the aggregate's alias is the same.
         let scope = Scope { prefers_aliases: false, ..scope };
         let modifiers = self.modifiers(&name, kind, function, scope)?;
-        let mut call = match arguments(function)? {
+        let mut call = match arguments(function) {
             [FunctionArg::Unnamed(FunctionArgExpr::Wildcard)]
                 if name == "count" && !modifiers.distinct =>
             {
@@ -77,47 +78,11 @@ impl Planner<'_> {
                 )])?,
             }
         }
+        if modifiers.distinct {
+            call.args = call.args.into_iter().map(super::window::one_zero).collect();
+        }
         call.modifiers = modifiers;
         definition.apply(call)
-    }
-
-    fn with_lambda(&self, name: &str, args: &[FunctionArg], scope: Scope) -> Result<Typed> {
-        use FunctionArg::Unnamed;
-        let [
-            Unnamed(FunctionArgExpr::Expr(array)),
-            Unnamed(FunctionArgExpr::Expr(ast::Expr::Lambda(lambda))),
-        ] = args
-        else {
-            return Err(PlanError::new(format!(
-                "{name} takes an array and a lambda, such as x -> x > 0."
-            )));
-        };
-        refuse([
-            (
-                lambda.params.len() > 2,
-                "A lambda with more parameters than an element and its index",
-            ),
-            (
-                lambda.params.iter().any(|param| param.data_type.is_some()),
-                "A type on a lambda's parameter",
-            ),
-        ])?;
-        lambda::plan(
-            name,
-            self.expression(array, scope)?,
-            ["element", "index"].map(|name| self.unique(name)),
-            |values| {
-                let params = lambda.params.iter().zip(values);
-                let mut variables: Vec<_> = params
-                    .map(|(param, value)| Named::new(None, &param.name.value, value))
-                    .collect();
-                let is_hidden = |outer: &Named| {
-                    lambda.params.iter().any(|param| same_name(&param.name.value, &outer.name))
-                };
-                variables.extend(scope.variables.iter().filter(|outer| !is_hidden(outer)).cloned());
-                self.expression(&lambda.body, Scope { variables: &variables, ..scope })
-            },
-        )
     }
 
     fn modifiers(
@@ -127,18 +92,8 @@ impl Planner<'_> {
         function: &ast::Function,
         scope: Scope,
     ) -> Result<Modifiers> {
-        let (mut nulls, mut distinct) = (function.null_treatment, false);
-        if let FunctionArguments::List(list) = &function.args {
-            distinct = list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);
-            for clause in &list.clauses {
-                match clause {
-                    ast::FunctionArgumentClause::IgnoreOrRespectNulls(treatment) => {
-                        nulls = Some(*treatment)
-                    }
-                    other => return Err(PlanError::unsupported(format!("{other} inside {name}"))),
-                }
-            }
-        }
+        let nulls = function.null_treatment;
+        let distinct = matches!(&function.args, FunctionArguments::List(list) if list.duplicate_treatment.is_some());
         let over = function.over.as_ref().map(|window| self.over(window, scope)).transpose()?;
         refuse([
             (
@@ -172,12 +127,9 @@ impl Planner<'_> {
         let names = &self.state.config_options().catalog;
         let (lakehouse, schema) = (names.default_catalog.clone(), names.default_schema.clone());
         let mut call = Call { now: self.now(), lakehouse, schema, ..Call::of(name, Vec::new()) };
-        for (index, arg) in args.iter().enumerate() {
-            let FunctionArg::Unnamed(unnamed) = arg else {
-                return Err(
-                    PlanError::unsupported(format!("A named argument of {name}")).at(arg.span())
-                );
-            };
+        let ordered = by_position(name, args)?;
+        for (index, arg) in ordered.as_deref().unwrap_or(args).iter().enumerate() {
+            let FunctionArg::Unnamed(unnamed) = arg else { continue };
             let columns: Vec<Named> = match unnamed {
                 FunctionArgExpr::Expr(ast::Expr::Identifier(unit))
                     if index == 0 && args.len() == 3 && TAKING_A_UNIT.contains(&name) =>
@@ -227,21 +179,14 @@ impl Planner<'_> {
     }
 }
 
-fn arguments(function: &ast::Function) -> Result<&[FunctionArg]> {
-    refuse([(function.parameters != FunctionArguments::None, "A second list of arguments")])?;
-    match &function.args {
-        FunctionArguments::None => Ok(&[]),
-        FunctionArguments::List(list) => Ok(&list.args),
-        FunctionArguments::Subquery(_) => {
-            Err(PlanError::unsupported("A query as the argument list"))
-        }
-    }
+fn arguments(function: &ast::Function) -> &[FunctionArg] {
+    if let FunctionArguments::List(list) = &function.args { &list.args } else { &[] }
 }
 
 /// The arguments of a function that is no aggregate, and so takes none of an aggregate's clauses.
 pub(super) fn plain_arguments(function: &ast::Function) -> Result<&[FunctionArg]> {
     let has_clauses = matches!(&function.args, FunctionArguments::List(list)
-        if list.duplicate_treatment.is_some() || !list.clauses.is_empty());
+        if list.duplicate_treatment.is_some());
     if has_clauses
         || function.over.is_some()
         || function.filter.is_some()
@@ -253,5 +198,5 @@ pub(super) fn plain_arguments(function: &ast::Function) -> Result<&[FunctionArg]
             function.name
         )));
     }
-    arguments(function)
+    Ok(arguments(function))
 }

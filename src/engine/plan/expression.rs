@@ -11,7 +11,7 @@ use super::scope::{Scope, repeatable};
 use super::{PlanError, Planner, Result, refuse};
 use crate::engine::spark::arithmetic::{Operation, negate};
 use crate::engine::spark::cast::{OnFault, cast};
-use crate::engine::spark::functions::{Call, map};
+use crate::engine::spark::functions::{Call, json_access, map};
 use crate::engine::spark::predicate::{self, compare, condition};
 use crate::engine::spark::{Typed, arrow_type, literal};
 
@@ -56,10 +56,13 @@ impl Planner<'_> {
 
     fn operand(&self, expr: &Sql, scope: Scope) -> Result<Typed> {
         match expr {
-            Sql::Identifier(name) => scope.resolve(std::slice::from_ref(name)),
-            Sql::CompoundIdentifier(parts) => scope.resolve(parts),
+            Sql::Identifier(name) => self.name(std::slice::from_ref(name), scope),
+            Sql::CompoundIdentifier(parts) => self.name(parts, scope),
             Sql::CompoundFieldAccess { root, access_chain } => {
                 self.access(root, access_chain, scope)
+            }
+            Sql::Nested(inner) if matches!(**inner, Sql::Named { .. }) => {
+                Err(PlanError::new("An alias goes after the brackets."))
             }
             Sql::Nested(inner) => self.expression(inner, scope),
             Sql::Value(value) => constant(&value.value),
@@ -142,17 +145,11 @@ impl Planner<'_> {
                     vec![Typed::literal(field.to_string().as_str()), self.expression(expr, scope)?];
                 Call::of("extract", args).apply()
             }
-            Sql::Position { expr, r#in } => self.builtin("position", [&**expr, r#in], scope),
             Sql::Substring { expr, substring_from: Some(from), substring_for, .. } => self.builtin(
                 "substring",
                 [&**expr, from].into_iter().chain(substring_for.as_deref()),
                 scope,
             ),
-            Sql::Overlay { expr, overlay_what, overlay_from, overlay_for } => {
-                let args =
-                    [&**expr, overlay_what, overlay_from].into_iter().chain(overlay_for.as_deref());
-                self.builtin("overlay", args, scope)
-            }
             Sql::Trim { trim_where, trim_what, expr, trim_characters } => {
                 let name = match trim_where {
                     Some(ast::TrimWhereField::Leading) => "ltrim",
@@ -163,10 +160,11 @@ impl Planner<'_> {
                 self.builtin(name, args.chain(trim_characters.iter().flatten()), scope)
             }
             Sql::Lambda(_) => {
-                Err(PlanError::new("Only transform, filter, exists and forall take a lambda."))
+                Err(PlanError::new("Only a function such as transform takes a lambda."))
             }
-            Sql::JsonAccess { .. } => {
-                Err(PlanError::new("The : operator is not supported. Use get_json_object."))
+            Sql::JsonAccess { value, path } => {
+                let steps = path.path.iter().map(json_step).collect::<Result<_>>()?;
+                json_access::extract(self.expression(value, scope)?, steps)
             }
             Sql::Collate { .. } => Err(PlanError::unsupported("COLLATE")),
             _ => Err(PlanError::unsupported(format!(
@@ -186,7 +184,7 @@ impl Planner<'_> {
             Sql::Identifier(first) => {
                 let parts: Vec<_> =
                     [first.clone()].into_iter().chain(chain.iter().map_while(name)).collect();
-                (scope.resolve(&parts)?, parts.len() - 1)
+                (self.name(&parts, scope)?, parts.len() - 1)
             }
             _ => (self.expression(root, scope)?, 0),
         };
@@ -267,6 +265,7 @@ impl Planner<'_> {
             _ => String::new(),
         };
         let patterns = match &**pattern {
+            Sql::Nested(pattern) if *any => vec![self.expression(pattern, scope)?],
             Sql::Tuple(patterns) if *any => patterns
                 .iter()
                 .map(|pattern| self.expression(pattern, scope))
@@ -324,11 +323,28 @@ fn binary(left: Typed, operator: &BinaryOperator, right: Typed) -> Result<Typed>
         Gt => compare(left, Operator::Gt, right),
         GtEq => compare(left, Operator::GtEq, right),
         Spaceship => compare(left, Operator::IsNotDistinctFrom, right),
+        PGBitwiseShiftLeft => Call::of("shiftleft", vec![left, right]).apply(),
+        PGBitwiseShiftRight => Call::of("shiftright", vec![left, right]).apply(),
+        Custom(name) if name == ">>>" => Call::of("shiftrightunsigned", vec![left, right]).apply(),
         BitwiseAnd | BitwiseOr | BitwiseXor => {
             Call::of(&operator.to_string(), vec![left, right]).apply()
         }
         _ => Err(PlanError::unsupported(format!("The operator {operator}"))),
     }
+}
+
+fn json_step(step: &ast::JsonPathElem) -> Result<json_access::Step> {
+    use ast::JsonPathElem::{Bracket, ColonBracket, Dot};
+    Ok(match step {
+        Dot { key, .. } => json_access::Step::Name(key.clone()),
+        Bracket { key } | ColonBracket { key } => match key {
+            Sql::Value(index) if let Ok(index) = index.to_string().parse() => {
+                json_access::Step::Index(index)
+            }
+            Sql::Value(name) => json_access::Step::Key(text(&name.value)?),
+            _ => json_access::Step::Each,
+        },
+    })
 }
 
 pub(super) fn is_aggregate(expr: &Expr) -> bool {

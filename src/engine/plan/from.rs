@@ -33,7 +33,11 @@ impl Planner<'_> {
     }
 
     fn bare_factor(&self, factor: &TableFactor, scope: Scope) -> Result<Relation> {
-        if let Some(call) = TableCall::of(factor)? {
+        refuse([(
+            matches!(factor, TableFactor::Table { version: Some(_), .. }),
+            "Time travel here",
+        )])?;
+        if let Some(call) = TableCall::of(factor) {
             return match call.is_generator() {
                 true => self.generated_table(one_row()?, &call, scope),
                 false => self.aliased(self.range(&call, scope)?, call.alias),
@@ -41,9 +45,9 @@ impl Planner<'_> {
         }
         match factor {
             TableFactor::Table { name, alias, .. } => self.table(name, alias.as_ref(), scope),
-            TableFactor::Derived { lateral, subquery, alias, sample } => {
-                refuse([(*lateral, "A LATERAL subquery"), (sample.is_some(), "TABLESAMPLE")])?;
-                self.aliased(self.rows(subquery, scope)?, alias.as_ref())
+            TableFactor::Derived { subquery, alias, sample, .. } => {
+                let rows = self.sampled(self.rows(subquery, scope)?, sample.as_ref())?;
+                self.aliased(rows, alias.as_ref())
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 let relation = self.joined(None, table_with_joins, scope)?;
@@ -60,10 +64,9 @@ impl Planner<'_> {
                 aggregate_functions,
                 value_column,
                 value_source,
-                default_on_null,
                 alias,
+                ..
             } => {
-                refuse([(default_on_null.is_some(), "DEFAULT ON NULL")])?;
                 let source = self.factor(table, scope)?;
                 let rows =
                     self.pivot(source, aggregate_functions, value_column, value_source, scope)?;
@@ -74,9 +77,6 @@ impl Planner<'_> {
                 let rows =
                     self.unpivot(self.factor(table, scope)?, (name, value), columns, keeps_nulls)?;
                 self.aliased(rows, alias.as_ref())
-            }
-            TableFactor::UNNEST { .. } => {
-                Err(PlanError::new("UNNEST is not supported. Use explode."))
             }
             _ => Err(PlanError::unsupported("This kind of table")),
         }
@@ -159,43 +159,10 @@ pub(super) struct TableCall<'a> {
 }
 
 impl<'a> TableCall<'a> {
-    /// The call that `factor` is, if any. Refuses what may follow a table's or function's name.
-    pub fn of(factor: &'a TableFactor) -> Result<Option<Self>> {
-        let call = |name, args, alias: &'a Option<_>| Self {
-            name: last_part(name).to_lowercase(),
-            args,
-            alias: alias.as_ref(),
-        };
-        match factor {
-            TableFactor::Table {
-                name,
-                alias,
-                args,
-                with_hints,
-                version,
-                with_ordinality,
-                partitions,
-                json_path,
-                sample,
-                index_hints,
-            } => {
-                refuse([
-                    (!with_hints.is_empty() || !index_hints.is_empty(), "A table hint"),
-                    (version.is_some(), "Time travel"),
-                    (*with_ordinality, "WITH ORDINALITY"),
-                    (!partitions.is_empty(), "PARTITION in a query"),
-                    (json_path.is_some(), "A path after a table"),
-                    (sample.is_some(), "TABLESAMPLE"),
-                    (args.as_ref().is_some_and(|args| args.settings.is_some()), "SETTINGS"),
-                ])?;
-                Ok(args.as_ref().map(|args| call(name, &args.args, alias)))
-            }
-            TableFactor::Function { lateral: _, name, args, with_ordinality, alias } => {
-                refuse([(*with_ordinality, "WITH ORDINALITY")])?;
-                Ok(Some(call(name, args, alias)))
-            }
-            _ => Ok(None),
-        }
+    /// The call that `factor` is, if any.
+    pub fn of(factor: &'a TableFactor) -> Option<Self> {
+        let TableFactor::Table { name, alias, args: Some(args), .. } = factor else { return None };
+        Some(Self { name: last_part(name).to_lowercase(), args: &args.args, alias: alias.as_ref() })
     }
 
     pub fn is_generator(&self) -> bool {
@@ -205,7 +172,7 @@ impl<'a> TableCall<'a> {
 
 /// Applies the column names of an alias such as `t(a, b)`.
 pub(super) fn rename(mut rows: Rows, alias: &ast::TableAlias) -> Result<Rows> {
-    let names = column_names(alias)?;
+    let names = column_names(alias);
     if !names.is_empty() {
         check_name_count(names.len(), rows.names.len()).map_err(|error| error.at(alias.span()))?;
         rows.names = names.into_iter().map(|name| name.value).collect();
@@ -213,10 +180,8 @@ pub(super) fn rename(mut rows: Rows, alias: &ast::TableAlias) -> Result<Rows> {
     Ok(rows)
 }
 
-pub(super) fn column_names(alias: &ast::TableAlias) -> Result<Vec<ast::Ident>> {
-    let has_types = alias.columns.iter().any(|column| column.data_type.is_some());
-    refuse([(has_types, "A type in an alias"), (alias.at.is_some(), "AT in an alias")])?;
-    Ok(alias.columns.iter().map(|column| column.name.clone()).collect())
+pub(super) fn column_names(alias: &ast::TableAlias) -> Vec<ast::Ident> {
+    alias.columns.iter().map(|column| column.name.clone()).collect()
 }
 
 pub(super) fn check_name_count(names: usize, columns: usize) -> Result<()> {

@@ -79,7 +79,7 @@ impl Planner<'_> {
         call: &TableCall,
         scope: Scope,
     ) -> Result<Relation> {
-        let names = call.alias.map(column_names).transpose()?.unwrap_or_default();
+        let names = call.alias.map(column_names).unwrap_or_default();
         let generator = generator::plan(self.call(&call.name, call.args, scope.of(&left))?)?;
         let expansion = self.expansion(generator, &names)?;
         expansion.extend(left, call.alias.map(|alias| alias.name.value.as_str()))

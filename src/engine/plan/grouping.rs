@@ -99,12 +99,10 @@ impl Planner<'_> {
             }
             sets = combined;
         }
-        let is_unused = |key: &usize| sets.iter().all(|set| !set.contains(key));
-        refuse([(
-            (0..grouping.keys.len()).any(|key| is_unused(&key)),
-            "A key that is in no grouping set",
-        )])?;
-        grouping.sets = (sets.len() > 1).then_some(sets);
+        let is_unused = |key: usize| sets.iter().all(|set| !set.contains(&key));
+        refuse([((0..grouping.keys.len()).any(is_unused), "A key that is in no grouping set")])?;
+        let is_plain = |item: &_| !matches!(item, ast::Expr::GroupingSets(_));
+        grouping.sets = (sets.len() > 1 || !items.iter().all(is_plain)).then_some(sets);
         Ok(grouping)
     }
 
@@ -209,7 +207,17 @@ impl Planner<'_> {
 /// The sets of expressions that one item of GROUP BY stands for, unless they are too many.
 fn choices(item: &ast::Expr) -> Option<Vec<Vec<&ast::Expr>>> {
     Some(match item {
-        ast::Expr::GroupingSets(sets) => sets.iter().map(|set| set.iter().collect()).collect(),
+        ast::Expr::GroupingSets(sets) => {
+            let mut all = Vec::new();
+            for set in sets {
+                match set.as_slice() {
+                    [only] => all.extend(choices(only)?),
+                    keys => all.push(keys.iter().collect()),
+                }
+                (all.len() <= MOST_GROUPING_SETS).then_some(())?;
+            }
+            all
+        }
         ast::Expr::Rollup(parts) => (0..=parts.len())
             .rev()
             .map(|count| parts.iter().take(count).flatten().collect())

@@ -9,6 +9,7 @@ use super::scope::{Named, Relation, Scope};
 use super::{PlanError, Planner, Result};
 use crate::engine::spark::functions::Call;
 use crate::engine::spark::predicate::compare;
+use crate::engine::spark::rules::{is_correlated, lateral_join};
 use crate::sql::same_name;
 
 impl Planner<'_> {
@@ -28,15 +29,12 @@ impl Planner<'_> {
         table.joins.iter().try_fold(first, |left, join| {
             use JoinOperator::*;
             let (kind, constraint) = match &join.join_operator {
-                _ if join.global => {
-                    return Err(PlanError::unsupported("GLOBAL JOIN").at(join.span()));
-                }
-                Join(on) | Inner(on) | CrossJoin(on) => (JoinType::Inner, on),
-                Left(on) | LeftOuter(on) => (JoinType::Left, on),
-                Right(on) | RightOuter(on) => (JoinType::Right, on),
+                Inner(on) => (JoinType::Inner, on),
+                Left(on) => (JoinType::Left, on),
+                Right(on) => (JoinType::Right, on),
                 FullOuter(on) => (JoinType::Full, on),
-                Semi(on) | LeftSemi(on) => (JoinType::LeftSemi, on),
-                Anti(on) | LeftAnti(on) => (JoinType::LeftAnti, on),
+                Semi(on) => (JoinType::LeftSemi, on),
+                Anti(on) => (JoinType::LeftAnti, on),
                 _ => return Err(PlanError::unsupported("This kind of join").at(join.span())),
             };
             self.join(left, kind, &join.relation, constraint, scope)
@@ -53,13 +51,17 @@ impl Planner<'_> {
         scope: Scope,
     ) -> Result<Relation> {
         if let (JoinType::Inner, JoinConstraint::None) = (kind, constraint)
-            && let Some(call) = TableCall::of(right)?.filter(TableCall::is_generator)
+            && let Some(call) = TableCall::of(right).filter(TableCall::is_generator)
         {
             return self
                 .generated_table(left, &call, scope)
                 .map_err(|error| error.at(right.span()));
         }
-        let right = self.factor(right, scope)?;
+        let is_lateral = matches!(right, ast::TableFactor::Derived { lateral: true, .. })
+            || TableCall::of(right).is_some_and(|call| call.is_generator());
+        let beside = scope.of(&left);
+        let inside = Scope { outer: Some(&beside), ctes: scope.ctes, ..Scope::default() };
+        let right = self.factor(right, if is_lateral { inside } else { scope })?;
         let mut columns = [left.columns.as_slice(), &right.columns].concat();
         let condition = match constraint {
             JoinConstraint::None => None,
@@ -92,6 +94,13 @@ impl Planner<'_> {
                     .all(|used| left.plan.schema().has_column(used))
             };
             columns.retain(is_left);
+        }
+        if is_lateral && is_correlated(&right.plan) {
+            if !matches!(kind, JoinType::Inner | JoinType::Left) {
+                return Err(PlanError::new("Only an inner, cross or left join can be LATERAL."));
+            }
+            let plan = lateral_join(left.plan, right.plan, kind, condition, &self.lateral_names)?;
+            return Ok(Relation { plan, columns });
         }
         let builder = LogicalPlanBuilder::from(left.plan);
         let builder = match condition {

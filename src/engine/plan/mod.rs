@@ -4,6 +4,7 @@
 //! keeping it. Inside a plan every table and computed column has a unique name such as `total#3`,
 //! and only the outermost projection gives columns the names that the user sees.
 
+mod arguments;
 mod call;
 mod expression;
 mod file;
@@ -15,10 +16,14 @@ mod literal;
 mod naming;
 mod pivot;
 mod query;
+mod sample;
 mod scope;
 mod select;
+mod star;
 mod subquery;
+mod variables;
 mod window;
+mod with;
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -29,15 +34,19 @@ use datafusion::logical_expr::{Expr, LogicalPlan, Projection};
 use sqlparser::ast::{self, Spanned};
 
 use self::scope::{Named, Scope};
+pub use self::variables::{Variable, Variables};
 use super::spark::error::Result;
 pub use super::spark::error::{PlanError, describe_error};
+use super::spark::rules::Names;
 
 /// Plans the queries and expressions of one statement.
 pub struct Planner<'a> {
     state: &'a SessionState,
     relations: Vec<LogicalPlan>,
     created: chrono::DateTime<chrono::Utc>,
+    variables: Option<&'a Variables>,
     names_made: Cell<usize>,
+    lateral_names: Names,
 }
 
 impl<'a> Planner<'a> {
@@ -46,7 +55,14 @@ impl<'a> Planner<'a> {
     /// `current_timestamp()` is the state's start of execution. Mark it once for each statement,
     /// so that the planners of its views agree.
     pub fn new(state: &'a SessionState, relations: Vec<LogicalPlan>) -> Self {
-        Self { state, relations, created: chrono::Utc::now(), names_made: Cell::new(0) }
+        Self {
+            state,
+            relations,
+            created: chrono::Utc::now(),
+            variables: None,
+            names_made: Cell::new(0),
+            lateral_names: Names::new("lateral"),
+        }
     }
 
     /// The plan's fields carry Spark's names. Those that share a name differ in their qualifier.

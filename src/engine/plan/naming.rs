@@ -13,6 +13,11 @@ pub fn column_name(expr: &Expr) -> String {
         Expr::Nested(inner) => column_name(inner),
         // A cast of a column keeps its name.
         Expr::Cast { expr: inner, .. } if is_column(inner) => column_name(inner),
+        Expr::JsonAccess { path, .. }
+            if let Some(ast::JsonPathElem::Dot { key, .. }) = path.path.last() =>
+        {
+            key.clone()
+        }
         _ => own_name(expr).map_or_else(|| describe(expr), str::to_owned),
     }
 }
@@ -20,6 +25,7 @@ pub fn column_name(expr: &Expr) -> String {
 fn is_column(expr: &Expr) -> bool {
     match expr {
         Expr::Nested(inner) | Expr::Cast { expr: inner, .. } => is_column(inner),
+        Expr::JsonAccess { .. } => true,
         _ => own_name(expr).is_some(),
     }
 }
@@ -65,6 +71,7 @@ fn describe(expr: &Expr) -> String {
         Expr::UnaryOp { op: UnaryOperator::Minus, expr } if matches!(**expr, Expr::Value(_)) => {
             format!("-{}", describe(expr))
         }
+        Expr::UnaryOp { op: UnaryOperator::BangNot, expr } => not(&true, describe(expr)),
         Expr::UnaryOp { op, expr } => format!("({op} {})", describe(expr)),
         Expr::IsNull(inner) => format!("({} IS NULL)", describe(inner)),
         Expr::IsNotNull(inner) => format!("({} IS NOT NULL)", describe(inner)),

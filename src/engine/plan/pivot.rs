@@ -3,7 +3,7 @@
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::functions_aggregate::expr_fn::count;
-use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::utils::{conjunction, disjunction};
 use datafusion::logical_expr::{Expr, ExprFunctionExt, LogicalPlanBuilder, Operator, lit};
 use sqlparser::ast::{self, Spanned};
 
@@ -11,7 +11,7 @@ use super::expression::is_aggregate;
 use super::grouping::Grouping;
 use super::scope::{Named, Relation, Rows, Scope};
 use super::select::Clauses;
-use super::{PlanError, Planner, Result, naming, refuse};
+use super::{PlanError, Planner, Result, naming};
 use crate::engine::spark::Typed;
 use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::data_type::is_number;
@@ -29,13 +29,12 @@ impl Planner<'_> {
         values: &ast::PivotValueSource,
         scope: Scope,
     ) -> Result<Rows> {
-        let ([column], ast::PivotValueSource::List(values)) = (columns, values) else {
-            return Err(PlanError::unsupported(
-                "PIVOT on several columns, or without a list of values,",
-            ));
+        let ast::PivotValueSource::List(values) = values else {
+            return Err(PlanError::unsupported("PIVOT without a list of values"));
         };
         let scope = scope.of(&source);
-        let column = self.row_expression(column, scope, "FOR")?;
+        let columns = columns.iter().map(|column| self.row_expression(column, scope, "FOR"));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
         let measures =
             aggregates.iter().map(|aggregate| {
                 let measure = self.expression(&aggregate.expr, scope)?;
@@ -46,8 +45,7 @@ impl Planner<'_> {
                 }
             });
         let measures = measures.collect::<Result<Vec<_>>>()?;
-        let outputs =
-            unused(&source, &[measures.as_slice(), std::slice::from_ref(&column)].concat());
+        let outputs = unused(&source, &[measures.as_slice(), &columns].concat());
         let mut clauses = Clauses { outputs, ..Clauses::default() };
         let grouping =
             Grouping::by(clauses.outputs.iter().map(|key| key.value.expr.clone()).collect());
@@ -56,9 +54,16 @@ impl Planner<'_> {
             .iter()
             .all(|measure| is_number(&measure.ty) || measure.ty == DataType::Boolean);
         for value in values {
-            let sought =
-                cast(self.expression(&value.expr, Scope::default())?, &column.ty, OnFault::Fail)?;
-            let is_chosen = compare(column.clone(), Operator::IsNotDistinctFrom, sought)?.expr;
+            let tests =
+                columns.iter().zip(members(&value.expr, columns.len())?).map(|(column, sought)| {
+                    let sought = cast(
+                        self.expression(sought, Scope::default())?,
+                        &column.ty,
+                        OnFault::Fail,
+                    )?;
+                    Ok(compare(column.clone(), Operator::IsNotDistinctFrom, sought)?.expr)
+                });
+            let is_chosen = conjunction(tests.collect::<Result<Vec<_>>>()?).unwrap_or(lit(true));
             let has_rows = count(lit(1_i64)).filter(is_chosen.clone()).build()?.gt(lit(0_i64));
             for (measure, aggregate) in measures.iter().zip(aggregates) {
                 let mut cell = only_where(measure.clone(), &is_chosen)?;
@@ -85,24 +90,37 @@ impl Planner<'_> {
         columns: &[ast::ExprWithAlias],
         keeps_nulls: bool,
     ) -> Result<Rows> {
-        let value = naming::own_name(value);
-        refuse([(value.is_none(), "UNPIVOT into several columns")])?;
-        let values = columns.iter().map(|column| {
-            self.row_expression(&column.expr, Scope::default().of(&source), "UNPIVOT")
-        });
-        let values = values.collect::<Result<Vec<_>>>()?;
-        let labels = columns.iter().map(|column| Typed::literal(label(column).as_str()));
-        let labels = Call::of("array", labels.collect()).apply()?;
-        let mut outputs = unused(&source, &values);
-        let values = Call::of("array", values).apply()?;
-        let columns =
-            vec![(name.value.clone(), labels), (value.unwrap_or_default().to_owned(), values)];
+        let targets = if let ast::Expr::Tuple(targets) = value {
+            targets
+        } else {
+            std::slice::from_ref(value)
+        };
+        let (mut labels, mut values) = (Vec::new(), vec![Vec::new(); targets.len()]);
+        for column in columns {
+            let members = members(&column.expr, targets.len())?;
+            let joined = || members.iter().map(naming::column_name).collect::<Vec<_>>().join("_");
+            let label = column.alias.as_ref().map_or_else(joined, |alias| alias.value.clone());
+            labels.push(Typed::literal(label.as_str()));
+            for (values, member) in values.iter_mut().zip(members) {
+                values.push(self.row_expression(
+                    member,
+                    Scope::default().of(&source),
+                    "UNPIVOT",
+                )?);
+            }
+        }
+        let mut outputs = unused(&source, &values.concat());
+        let names = [name.value.clone()].into_iter().chain(targets.iter().map(naming::column_name));
+        let arrays =
+            [labels].into_iter().chain(values).map(|values| Call::of("array", values).apply());
+        let columns = names.zip(arrays.collect::<Result<Vec<_>>>()?).collect();
         let expansion = self.expansion(Generator { columns, is_outer: false }, &[])?;
         outputs.extend(expansion.columns.iter().cloned());
-        let mut plan = LogicalPlanBuilder::from(expansion.apply(source.plan)?);
-        if let Some(value) = outputs.last().filter(|_| !keeps_nulls) {
-            plan = plan.filter(value.value.expr.clone().is_not_null())?;
-        }
+        let has_value =
+            expansion.columns.iter().skip(1).map(|it| it.value.expr.clone().is_not_null());
+        let has_value = disjunction(has_value).filter(|_| !keeps_nulls);
+        let plan = LogicalPlanBuilder::from(expansion.apply(source.plan)?)
+            .filter(has_value.unwrap_or(lit(true)))?;
         self.project(plan.build()?, outputs.into_iter().map(|output| (output.name, output.value)))
     }
 }
@@ -131,6 +149,24 @@ fn only_where(measure: Typed, condition: &Expr) -> Result<Typed> {
     Ok(Typed { expr: expr?.data, ty: measure.ty })
 }
 
+/// The values of `(a, b)`, or the one value, which must be `count` in all.
+fn members(expr: &ast::Expr, count: usize) -> Result<&[ast::Expr]> {
+    match expr {
+        _ if count == 1 => Ok(std::slice::from_ref(expr)),
+        ast::Expr::Tuple(members) if members.len() == count => Ok(members),
+        _ => Err(PlanError::new(format!("This needs {count} values in brackets.")).at(expr.span())),
+    }
+}
+
 fn label(item: &ast::ExprWithAlias) -> String {
-    item.alias.as_ref().map_or_else(|| naming::column_name(&item.expr), |alias| alias.value.clone())
+    match (&item.alias, &item.expr) {
+        (Some(alias), _) => alias.value.clone(),
+        (None, ast::Expr::Tuple(members)) => {
+            format!(
+                "{{{}}}",
+                members.iter().map(naming::column_name).collect::<Vec<_>>().join(", ")
+            )
+        }
+        (None, expr) => naming::column_name(expr),
+    }
 }

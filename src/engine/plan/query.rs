@@ -1,37 +1,19 @@
-//! WITH, set operations, VALUES, ORDER BY and LIMIT.
+//! Set operations, VALUES, ORDER BY and LIMIT.
 
 use datafusion::common::TableReference;
-use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::{ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, SortExpr, Union};
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier, Spanned};
 
 use super::scope::{Named, Rows, Scope};
-use super::{PlanError, Planner, Result, projection, refuse};
+use super::{PlanError, Planner, Result, projection};
 use crate::engine::spark::Typed;
 use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::coercion::{common_type_of, unify};
 
 impl Planner<'_> {
     pub(super) fn rows(&self, query: &ast::Query, scope: Scope) -> Result<Rows> {
-        refuse([
-            (query.with.as_ref().is_some_and(|with| with.recursive), "WITH RECURSIVE"),
-            (query.fetch.is_some(), "FETCH"),
-            (!query.locks.is_empty() || query.for_clause.is_some(), "A FOR clause"),
-            (query.settings.is_some(), "SETTINGS"),
-            (query.format_clause.is_some(), "FORMAT"),
-            (!query.pipe_operators.is_empty(), "The |> operator"),
-        ])?;
-        let mut ctes = scope.ctes.to_vec();
-        for cte in query.with.iter().flat_map(|with| &with.cte_tables) {
-            refuse([
-                (cte.materialized.is_some(), "MATERIALIZED"),
-                (cte.from.is_some(), "FROM here"),
-            ])?;
-            let rows = self.rows(&cte.query, Scope { ctes: &ctes, ..scope })?;
-            check_size(&rows.plan).map_err(|error| error.at(cte.alias.name.span))?;
-            ctes.push((cte.alias.name.value.clone(), super::from::rename(rows, &cte.alias)?));
-        }
+        let ctes = self.ctes(query.with.as_ref(), scope)?;
         let scope = Scope { ctes: &ctes, ..scope };
         let order_by = query.order_by.as_ref();
         let mut rows = match &*query.body {
@@ -44,7 +26,7 @@ impl Planner<'_> {
         Ok(rows)
     }
 
-    fn body(&self, body: &SetExpr, scope: Scope) -> Result<Rows> {
+    pub(super) fn body(&self, body: &SetExpr, scope: Scope) -> Result<Rows> {
         // Generated SQL chains hundreds of UNIONs, so the chain is walked without recursion.
         let (mut first, mut operations) = (body, Vec::new());
         while let SetExpr::SetOperation { left, op, set_quantifier, right } = first {
@@ -60,11 +42,7 @@ impl Planner<'_> {
         // The operands of a run of UNION ALL, which become one node.
         let mut operands = vec![rows];
         while let Some((operator, quantifier, right)) = operations.pop() {
-            let keeps_duplicates = match quantifier {
-                SetQuantifier::All => true,
-                SetQuantifier::Distinct | SetQuantifier::None => false,
-                _ => return Err(PlanError::unsupported(format!("{operator} BY NAME"))),
-            };
+            let keeps_duplicates = quantifier == SetQuantifier::All;
             let rows = self.body(right, scope)?;
             if let Some(left) = operands.first().filter(|left| left.names.len() != rows.names.len())
             {
@@ -199,7 +177,6 @@ impl Planner<'_> {
         outputs: &[Named],
         scope: Scope,
     ) -> Result<Vec<SortExpr>> {
-        refuse([(order_by.interpolate.is_some(), "INTERPOLATE")])?;
         let all = |options| {
             outputs.iter().map(|output| sort_key(output.value.clone(), options)).collect()
         };
@@ -213,7 +190,6 @@ impl Planner<'_> {
             return Ok(all(&key.options));
         }
         let keys = keys.iter().map(|key| {
-            refuse([(key.with_fill.is_some(), "WITH FILL")])?;
             Ok(sort_key(self.position_or_expression(&key.expr, outputs, scope)?, &key.options))
         });
         keys.collect()
@@ -239,10 +215,9 @@ impl Planner<'_> {
     }
 
     fn limited(&self, plan: LogicalPlan, clause: &ast::LimitClause) -> Result<LogicalPlan> {
-        let ast::LimitClause::LimitOffset { limit, offset, limit_by } = clause else {
+        let ast::LimitClause::LimitOffset { limit, offset, .. } = clause else {
             return Err(PlanError::unsupported("LIMIT with two numbers").at(clause.span()));
         };
-        refuse([(!limit_by.is_empty(), "LIMIT BY")])?;
         let skip = offset.as_ref().map(|offset| self.count(&offset.value, "OFFSET")).transpose()?;
         let fetch = limit.as_ref().map(|limit| self.count(limit, "LIMIT")).transpose()?;
         Ok(LogicalPlanBuilder::from(plan).limit(skip.unwrap_or(0), fetch)?.build()?)
@@ -267,20 +242,6 @@ impl Planner<'_> {
         let (exprs, names) = columns.unzip();
         Ok(Rows { plan: projection(exprs, plan)?, names })
     }
-}
-
-/// Each use of a CTE is planned as a copy, so CTEs that use others twice double in size.
-fn check_size(plan: &LogicalPlan) -> Result<()> {
-    const MOST_STEPS: usize = 10_000;
-    let mut steps = 0..MOST_STEPS;
-    let count =
-        |_: &_| Ok(steps.next().map_or(TreeNodeRecursion::Stop, |_| TreeNodeRecursion::Continue));
-    if plan.apply_with_subqueries(count)? == TreeNodeRecursion::Stop {
-        return Err(PlanError::new(format!(
-            "This query expands to more than {MOST_STEPS} steps. Save a part of it as a table."
-        )));
-    }
-    Ok(())
 }
 
 /// Whether `expr` is the word ALL, and no column has that name.

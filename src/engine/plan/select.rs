@@ -3,18 +3,16 @@
 //! Every clause is first planned as expressions over the FROM clause, with aggregates and window
 //! functions left inside. Each stage of the plan then takes out the calls that it computes.
 
-use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, Filter, LogicalPlan, LogicalPlanBuilder, SortExpr};
-use sqlparser::ast::{self, Ident, SelectItem, Spanned};
+use sqlparser::ast::{self, SelectItem, Spanned};
 
 use super::expression::chain;
 use super::generator::Expansion;
 use super::grouping::{first_column, replace};
 use super::scope::{Named, Rows, Scope};
-use super::{PlanError, Planner, Result, naming, projection, refuse};
-use crate::engine::spark::Typed;
-use crate::engine::spark::functions::map::field;
+use super::star::{except, fields, star};
+use super::{PlanError, Planner, Result, naming, projection};
 use crate::engine::spark::predicate::condition;
 use crate::sql::same_name;
 
@@ -24,13 +22,13 @@ pub(super) struct Clauses {
     pub outputs: Vec<Named>,
     pub having: Option<Expr>,
     pub qualify: Option<Expr>,
-    pub expansion: Option<Expansion>,
+    pub expansions: Vec<Expansion>,
     pub order_by: Vec<SortExpr>,
 }
 
 impl Clauses {
     pub fn exprs(&mut self) -> Vec<&mut Expr> {
-        let arrays = self.expansion.iter_mut().flat_map(|expansion| &mut expansion.arrays);
+        let arrays = self.expansions.iter_mut().flat_map(|expansion| &mut expansion.arrays);
         (self.outputs.iter_mut().map(|output| &mut output.value.expr))
             .chain(&mut self.having)
             .chain(&mut self.qualify)
@@ -47,7 +45,6 @@ impl Planner<'_> {
         order_by: Option<&ast::OrderBy>,
         scope: Scope,
     ) -> Result<Rows> {
-        refuse_foreign_clauses(select).map_err(|error| error.at(select.span()))?;
         let source = self.source(select, scope)?;
         let scope = Scope { windows: &select.named_window, ..scope.of(&source) };
         // These need no guards, since a filter tests its conditions in order.
@@ -73,6 +70,10 @@ impl Planner<'_> {
             clauses.qualify =
                 Some(self.condition(qualify, scope.with_aliases(&outputs, false), "QUALIFY")?);
         }
+        // A result is one partition, so these keys must only be valid.
+        for key in &select.distribute_by {
+            self.expression(key, scope.with_aliases(&outputs, true))?;
+        }
         if let Some(order_by) = order_by {
             clauses.order_by =
                 self.sort_keys(order_by, &outputs, scope.with_aliases(&outputs, true))?;
@@ -82,7 +83,7 @@ impl Planner<'_> {
         let plan = filter(plan, clauses.having.take())?;
         let plan = self.windows(plan, &mut clauses)?;
         let mut plan = filter(plan, clauses.qualify.take())?;
-        if let Some(expansion) = clauses.expansion.take() {
+        for expansion in std::mem::take(&mut clauses.expansions) {
             plan = expansion.apply(plan)?;
         }
         self.finish(plan, clauses, select.distinct == Some(ast::Distinct::Distinct), scope)
@@ -92,7 +93,7 @@ impl Planner<'_> {
         let (mut clauses, mut aliases) = (Clauses::default(), Vec::new());
         for item in items {
             let scope = scope.with_aliases(&aliases, false);
-            let columns = self.select_item(item, &mut clauses.expansion, scope);
+            let columns = self.select_item(item, &mut clauses.expansions, scope);
             let columns = columns.map_err(|error| error.at(item.span()))?;
             if let SelectItem::ExprWithAlias { .. } = item {
                 aliases.extend(columns.iter().cloned());
@@ -108,25 +109,31 @@ impl Planner<'_> {
     fn select_item(
         &self,
         item: &SelectItem,
-        expansion: &mut Option<Expansion>,
+        expansions: &mut Vec<Expansion>,
         scope: Scope,
     ) -> Result<Vec<Named>> {
         use ast::SelectItemQualifiedWildcardKind as Qualifier;
+        let unqualified = |columns: Vec<Named>| {
+            Ok(columns.into_iter().map(|it| Named::new(None, &it.name, it.value)).collect())
+        };
         let (expr, names) = match item {
             SelectItem::UnnamedExpr(expr) => (expr, [].as_slice()),
             SelectItem::ExprWithAlias { expr, alias } => (expr, std::slice::from_ref(alias)),
             SelectItem::ExprWithAliases { expr, aliases } => (expr, aliases.as_slice()),
-            SelectItem::Wildcard(options) => return except(star(None, scope)?, options),
+            SelectItem::Wildcard(options) => {
+                return unqualified(except(star(None, scope)?, options)?);
+            }
             SelectItem::QualifiedWildcard(Qualifier::ObjectName(name), options) => {
-                return except(star(Some(name), scope)?, options);
+                return unqualified(except(star(Some(name), scope)?, options)?);
             }
             SelectItem::QualifiedWildcard(Qualifier::Expr(expr), options) => {
                 return except(fields(&self.expression(expr, scope)?)?, options);
             }
         };
         if let Some(generator) = self.generator(expr, names, scope)? {
-            refuse([(expansion.is_some(), "A second generator in one select list")])?;
-            return Ok(expansion.insert(generator).columns.clone());
+            let columns = generator.columns.clone();
+            expansions.push(generator);
+            return Ok(columns);
         }
         let value = self.expression(expr, scope)?;
         match names {
@@ -195,73 +202,7 @@ impl Planner<'_> {
     }
 }
 
-fn refuse_foreign_clauses(select: &ast::Select) -> Result<()> {
-    refuse([
-        (matches!(select.distinct, Some(ast::Distinct::On(_))), "DISTINCT ON"),
-        (select.select_modifiers.is_some(), "A modifier of SELECT"),
-        (select.top.is_some(), "TOP, which is LIMIT in Spark,"),
-        (select.exclude.is_some(), "EXCLUDE"),
-        (select.into.is_some(), "SELECT INTO"),
-        (select.prewhere.is_some(), "PREWHERE"),
-        (!select.connect_by.is_empty(), "CONNECT BY"),
-        (!select.cluster_by.is_empty(), "CLUSTER BY in a query"),
-        (!select.distribute_by.is_empty(), "DISTRIBUTE BY"),
-        (!select.sort_by.is_empty(), "SORT BY"),
-        (select.value_table_mode.is_some(), "SELECT AS"),
-    ])
-}
-
 fn filter(plan: LogicalPlan, condition: Option<Expr>) -> Result<LogicalPlan> {
     let Some(condition) = condition else { return Ok(plan) };
     Ok(LogicalPlan::Filter(Filter::try_new(condition, plan.into())?))
-}
-
-/// The columns of `*`, of `table.*`, or the fields of `column.*`.
-pub(super) fn star(qualifier: Option<&ast::ObjectName>, scope: Scope) -> Result<Vec<Named>> {
-    let parts =
-        qualifier.iter().flat_map(|name| &name.0).filter_map(|part| part.as_ident().cloned());
-    let parts: Vec<Ident> = parts.collect();
-    let is_meant = |column: &&Named| {
-        !column.is_metadata
-            && parts.last().map_or(!column.is_hidden, |table| column.is_in(&table.value))
-    };
-    let columns = scope.columns.iter().filter(is_meant);
-    let columns: Vec<_> =
-        columns.map(|column| Named::new(None, &column.name, column.value.clone())).collect();
-    match parts.last() {
-        Some(last) if columns.is_empty() => {
-            fields(&scope.find(&parts)?.ok_or_else(|| scope.no_table(&last.value).at(last.span))?)
-        }
-        _ => Ok(columns),
-    }
-}
-
-fn fields(value: &Typed) -> Result<Vec<Named>> {
-    let DataType::Struct(fields) = &value.ty else {
-        return Err(PlanError::new("Only a table or a struct can be expanded with *."));
-    };
-    let names = fields.iter().map(|field| field.name());
-    names.map(|name| Ok(Named::new(None, name, field(value.clone(), name)?))).collect()
-}
-
-/// Applies `EXCEPT (..)` to the columns of a star.
-pub(super) fn except(
-    mut columns: Vec<Named>,
-    options: &ast::WildcardAdditionalOptions,
-) -> Result<Vec<Named>> {
-    refuse([
-        (options.opt_ilike.is_some(), "* ILIKE"),
-        (options.opt_exclude.is_some(), "* EXCLUDE"),
-        (options.opt_replace.is_some(), "* REPLACE"),
-        (options.opt_rename.is_some(), "* RENAME"),
-        (options.opt_alias.is_some(), "An alias of *"),
-    ])?;
-    let lists = options.opt_except.iter();
-    for name in
-        lists.flat_map(|list| [&list.first_element].into_iter().chain(&list.additional_elements))
-    {
-        Scope { columns: &columns, ..Scope::default() }.resolve(std::slice::from_ref(name))?;
-        columns.retain(|column| !same_name(&column.name, &name.value));
-    }
-    Ok(columns)
 }

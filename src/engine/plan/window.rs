@@ -5,7 +5,7 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Column, ScalarValue};
 use datafusion::logical_expr::utils::{find_window_exprs, group_window_expr_by_sort_keys};
 use datafusion::logical_expr::{
-    Expr, LogicalPlan, Window, WindowFrame, WindowFrameBound, WindowFrameUnits,
+    Expr, LogicalPlan, Window, WindowFrame, WindowFrameBound, WindowFrameUnits, lit,
 };
 use sqlparser::ast::{self, NamedWindowExpr, Spanned};
 
@@ -29,9 +29,9 @@ impl Planner<'_> {
             ast::WindowType::WindowSpec(spec) => inherit(spec, scope.windows)?,
         };
         let partition_by =
-            spec.partition_by.iter().map(|key| Ok(self.expression(key, scope)?.expr));
+            spec.partition_by.iter().map(|key| Ok(one_zero(self.expression(key, scope)?).expr));
         let partition_by = partition_by.collect::<Result<_>>()?;
-        let keys = spec.order_by.iter().map(|key| self.expression(&key.expr, scope));
+        let keys = spec.order_by.iter().map(|key| self.expression(&key.expr, scope).map(one_zero));
         let keys = keys.collect::<Result<Vec<_>>>()?;
         let frame = match &spec.window_frame {
             Some(frame) => self.frame(frame, &keys)?,
@@ -113,6 +113,14 @@ impl Planner<'_> {
             replace(clauses.exprs(), &results)?;
         }
         Ok(plan)
+    }
+}
+
+/// Makes -0.0 the same key as 0.0, which Arrow tells apart.
+pub(super) fn one_zero(key: Typed) -> Typed {
+    match ScalarValue::new_zero(&key.ty) {
+        Ok(zero) if key.ty.is_floating() => Typed { expr: key.expr + lit(zero), ty: key.ty },
+        _ => key,
     }
 }
 

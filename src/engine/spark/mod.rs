@@ -19,7 +19,7 @@ mod kernel;
 pub(super) mod literal;
 mod mode;
 pub(super) mod predicate;
-mod rules;
+pub(super) mod rules;
 mod typed;
 mod value;
 
@@ -65,5 +65,7 @@ pub fn session_state(
         .with_optimizer_rule(Arc::new(rules::AggregateBeforeJoins))
         .with_physical_optimizer_rules(physical_rules)
         .with_physical_optimizer_rule(Arc::new(rules::FilterInOrder))
+        .with_physical_optimizer_rule(Arc::new(rules::RankInOnePass))
+        .with_physical_optimizer_rule(Arc::new(rules::LimitRecursion))
         .build())
 }

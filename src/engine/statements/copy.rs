@@ -14,7 +14,6 @@ use crate::{
         attempt::Attempt,
         error::At,
         files::{DataFile, Listing},
-        plan::Planner,
     },
     lake::{Change, Ledger, LoadedFile},
     ops::{Write, WriteMode},
@@ -60,8 +59,7 @@ pub(super) async fn copy_into(attempt: &mut Attempt<'_>, copy: &CopyInto) -> Res
 
     let loaded: Vec<_> = listing.files().iter().map(|file| identity(workspace, file)).collect();
     let files = attempt.files(listing, scope).await.at(span)?;
-    let rows =
-        scope.planned(Planner::new(&attempt.context.state, vec![files]).query(&copy.query))?;
+    let rows = scope.planned(attempt.planner(vec![files], scope).query(&copy.query))?;
     let is_unnamed = rows.schema().fields().iter().all(|field| field.name().starts_with("_c"));
     let columns = match &copy.columns {
         InsertColumns::ByName if has_no_header && is_unnamed => &InsertColumns::ByPosition,

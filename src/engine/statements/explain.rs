@@ -8,7 +8,7 @@ use futures::TryStreamExt;
 
 use super::query::{rows_of, texts};
 use crate::{
-    engine::{EngineError, Result, Rows, attempt::Attempt, plan::Planner},
+    engine::{EngineError, Result, Rows, attempt::Attempt},
     sql::{CreateTable, CreateView, ExplainDepth, Insert, StatementKind},
 };
 
@@ -48,9 +48,7 @@ async fn rows_read(attempt: &mut Attempt<'_>, statement: &StatementKind) -> Resu
         }
         StatementKind::ChangeRows(change) if let Some(using) = &change.using => {
             let relations = attempt.relations(scope).await?;
-            scope.planned(
-                Planner::new(&attempt.context.state, relations).table_factor(&using.source),
-            )
+            scope.planned(attempt.planner(relations, scope).table_factor(&using.source))
         }
         _ => Err(EngineError::sql(
             "EXPLAIN takes a query, or a statement that has one. --dry-run shows what any write would do.",

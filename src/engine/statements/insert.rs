@@ -14,7 +14,7 @@ use super::{
     assign::{Row, evolved, rules},
 };
 use crate::{
-    engine::{EngineError, Result, attempt::Attempt, error::At, plan::Planner},
+    engine::{EngineError, Result, attempt::Attempt, error::At},
     lake::{Check, Definition},
     ops::{
         self, Rules, Write, WriteMode,
@@ -75,7 +75,7 @@ fn replaced(
             None => return Ok((WriteMode::Overwrite, Rules::default())),
         },
         Replaces::Where(condition, span) => {
-            (condition.as_ref().clone(), attempt.statement.source.slice(span.clone()).to_owned())
+            (condition.as_ref().clone(), attempt.statement.source.resolved(span.clone()))
         }
     };
     const ALIAS: &str = "the table";
@@ -118,7 +118,7 @@ fn partition_condition(insert: &Insert) -> Option<ast::Expr> {
 }
 
 fn planned(attempt: &Attempt<'_>, value: &ast::Expr, schema: &DFSchema) -> Result<Expr> {
-    attempt.scope().planned(Planner::new(&attempt.context.state, Vec::new()).expr(value, schema))
+    attempt.scope().planned(attempt.planner(Vec::new(), attempt.scope()).expr(value, schema))
 }
 
 /// A query's rows as whole rows of the table, and the definition that holds them.

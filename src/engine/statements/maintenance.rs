@@ -9,7 +9,7 @@ use super::{
     query::{rows_of, texts},
 };
 use crate::{
-    engine::{EngineError, Outcome, Result, attempt::Attempt, error::At, plan::Planner},
+    engine::{EngineError, Outcome, Result, attempt::Attempt, error::At},
     ops,
     sql::{AsOf, Optimize, TableRef},
 };
@@ -23,7 +23,7 @@ pub(super) async fn optimize(attempt: &mut Attempt<'_>, optimize: &Optimize) -> 
     let condition = optimize
         .partitions_where
         .as_ref()
-        .map(|it| Planner::new(&attempt.context.state, Vec::new()).expr(it, &schema));
+        .map(|it| attempt.planner(Vec::new(), attempt.scope()).expr(it, &schema));
     let zorder_by = optimize
         .zorder_by
         .iter()

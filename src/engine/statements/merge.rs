@@ -40,7 +40,8 @@ pub(super) async fn change_rows(attempt: &mut Attempt<'_>, change: &ChangeRows) 
     let (scope, state) = (attempt.scope(), attempt.state());
     let relations = attempt.relations(scope).await?;
     let merge = {
-        let planner = Planner::new(&state, relations);
+        let planner =
+            Planner::new(&state, relations).with_variables(Some(&attempt.session.variables));
         let rows = change
             .using
             .as_ref()
@@ -89,7 +90,7 @@ pub(super) async fn change_rows(attempt: &mut Attempt<'_>, change: &ChangeRows) 
             predicate_text: change
                 .predicate_span
                 .clone()
-                .map(|span| scope.statement.source.slice(span).to_owned()),
+                .map(|span| scope.statement.source.resolved(span)),
             definition,
         }
     };

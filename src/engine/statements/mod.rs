@@ -12,6 +12,7 @@ mod merge;
 mod names;
 mod query;
 mod show_create;
+mod variables;
 
 use super::{Cause, Outcome, Result, attempt::Attempt, error::At};
 use crate::{
@@ -111,6 +112,14 @@ async fn prepare(attempt: &mut Attempt<'_>) -> Result<Step> {
         }
         StatementKind::RenameTable { name, to } => {
             names::rename_table(attempt, name, to).map(notice)
+        }
+        StatementKind::SetVariables(set) => variables::values(attempt, set).await.map(rows),
+        StatementKind::DropVariable { name, if_exists } => {
+            variables::drop(attempt, name, *if_exists).map(notice)
+        }
+        StatementKind::SetParameter { name, value, is_default } => {
+            let kept = attempt.session.parameters.get(name).filter(|_| *is_default);
+            Ok(notice(format!("{name} = {}", kept.unwrap_or(value))))
         }
         StatementKind::Use { level, name } => {
             names::use_namespace(attempt, *level, name).map(notice)

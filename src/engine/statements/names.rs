@@ -122,7 +122,7 @@ pub(super) async fn create_view(attempt: &mut Attempt<'_>, create: &CreateView) 
     attempt.view_query(&own_name, &create.query, &create.columns, scope).await.at(&typed.span)?;
     let Some(name) = stored else { return Ok(format!("Defined the temporary view {typed}")) };
     let view = View {
-        query: attempt.statement.source.slice(create.query_span.clone()).to_owned(),
+        query: attempt.statement.source.resolved(create.query_span.clone()),
         context: session.current.clone(),
         columns: create.columns.clone(),
         comment: create.comment.clone(),

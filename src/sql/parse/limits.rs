@@ -6,11 +6,13 @@ use sqlparser::{
 };
 
 use super::{Parsed, SyntaxError};
+use crate::sql::grammar::is_word;
 
 const MAX_BYTES: usize = 16 << 20;
-/// sqlparser counts about two levels for each pair of brackets.
-pub(super) const MAX_RECURSION: usize = 200;
-pub(super) const MAX_CHAINED_OPERATORS: usize = 2_000;
+const MAX_BRACKETS: usize = 128;
+/// Each operand inside another counts, in brackets or not.
+pub(super) const MAX_RECURSION: usize = 256;
+const MAX_CHAINED_OPERATORS: usize = 2_000;
 
 pub(super) fn check_size(text: &str) -> Parsed<()> {
     if text.len() <= MAX_BYTES {
@@ -21,9 +23,35 @@ pub(super) fn check_size(text: &str) -> Parsed<()> {
     Err(SyntaxError::new(message, 0..0))
 }
 
+/// The token at which a statement passes a limit, and which limit that is.
+pub(super) fn excess(tokens: &[TokenWithSpan]) -> Option<(&TokenWithSpan, String)> {
+    let nested = || format!("Brackets and types may be nested at most {MAX_BRACKETS} deep");
+    let chained = || format!("A statement may chain at most {MAX_CHAINED_OPERATORS} operators");
+    let too_deep = deepest_bracket(tokens).map(|token| (token, nested()));
+    too_deep.or_else(|| overlong_chain(tokens).map(|token| (token, chained())))
+}
+
+fn deepest_bracket(tokens: &[TokenWithSpan]) -> Option<&TokenWithSpan> {
+    let (mut brackets, mut types, mut follows_type) = (0_usize, 0_usize, false);
+    tokens.iter().find(|token| {
+        match &token.token {
+            Token::LParen | Token::LBracket | Token::LBrace => brackets += 1,
+            Token::RParen | Token::RBracket | Token::RBrace => {
+                brackets = brackets.saturating_sub(1)
+            }
+            Token::Lt if follows_type => types += 1,
+            Token::Gt => types = types.saturating_sub(1),
+            Token::ShiftRight => types = types.saturating_sub(2),
+            _ => {}
+        }
+        follows_type = ["ARRAY", "MAP", "STRUCT"].iter().any(|word| is_word(&token.token, word));
+        brackets + types > MAX_BRACKETS
+    })
+}
+
 /// Finds the token at which a chain such as `a + b + ..` grows too long. The parser builds such a
 /// chain in a loop, so its own recursion limit never sees how deep the tree gets.
-pub(super) fn overlong_chain(tokens: &[TokenWithSpan]) -> Option<&TokenWithSpan> {
+fn overlong_chain(tokens: &[TokenWithSpan]) -> Option<&TokenWithSpan> {
     // The length at which the current item of a list started, and the length now.
     let (mut floor, mut length) = (0, 0);
     let mut outer = Vec::new();
@@ -53,7 +81,8 @@ pub(super) fn overlong_chain(tokens: &[TokenWithSpan]) -> Option<&TokenWithSpan>
     })
 }
 
-const RELATION_LINKS: [Keyword; 7] = [
+const RELATION_LINKS: [Keyword; 8] = [
+    Keyword::LATERAL,
     Keyword::UNION,
     Keyword::EXCEPT,
     Keyword::MINUS,
@@ -63,11 +92,10 @@ const RELATION_LINKS: [Keyword; 7] = [
     Keyword::UNPIVOT,
 ];
 
-/// Every word that sqlparser takes as an infix or postfix operator.
-const VALUE_LINKS: [Keyword; 20] = [
+/// Every word that is an infix or postfix operator.
+const VALUE_LINKS: [Keyword; 12] = [
     Keyword::AND,
     Keyword::OR,
-    Keyword::XOR,
     Keyword::NOT,
     Keyword::IS,
     Keyword::IN,
@@ -77,12 +105,5 @@ const VALUE_LINKS: [Keyword; 20] = [
     Keyword::ILIKE,
     Keyword::RLIKE,
     Keyword::REGEXP,
-    Keyword::SIMILAR,
-    Keyword::MATCH,
-    Keyword::MEMBER,
-    Keyword::OVERLAPS,
-    Keyword::OPERATOR,
-    Keyword::AT,
     Keyword::COLLATE,
-    Keyword::NOTNULL,
 ];

@@ -7,7 +7,9 @@ mod limits;
 mod load;
 mod reader;
 mod rows;
+mod script;
 mod utility;
+mod variables;
 
 use std::{ops::Range, sync::Arc};
 
@@ -17,7 +19,11 @@ use sqlparser::{
 };
 
 use self::reader::Reader;
-use super::{ColumnDefinition, Name, Source, SparkDialect, Statement, StatementKind, did_you_mean};
+pub use self::variables::variable_name;
+use super::{
+    ColumnDefinition, Name, Parameters, Source, SparkDialect, Statement, StatementKind,
+    did_you_mean, mask::mask, source::with_line_feeds,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -35,18 +41,36 @@ impl SyntaxError {
 }
 
 /// Parses a whole cell or script, so that a typo in its last statement stops the first from running.
+///
+/// What a statement does to `parameters` holds for those after it.
+pub fn parse_script(text: &str, parameters: &Parameters) -> Parsed<Vec<Statement>> {
+    statements(tokenize(text, mask)?, parameters.clone())
+}
+
+/// Parses SQL that is stored or built, in which `${name}` is only text.
 pub fn parse(text: &str) -> Parsed<Vec<Statement>> {
-    let (source, tokens) = tokenize(text)?;
-    let statements = tokens.split(|token| token.token == Token::SemiColon);
-    statements
-        .filter(|tokens| tokens.iter().any(|it| !matches!(it.token, Token::Whitespace(_))))
-        .map(|tokens| {
-            let mut reader = Reader::new(&source, tokens.to_vec())?;
-            let (kind, span) = reader.spanned(statement)?;
-            let relations = reader.finish()?;
-            Ok(Statement { kind, relations, source: source.clone(), span })
-        })
-        .collect()
+    statements(tokenize(text, str::to_owned)?, Parameters::default())
+}
+
+fn statements(
+    (source, tokens): (Arc<Source>, Vec<TokenWithSpan>),
+    mut parameters: Parameters,
+) -> Parsed<Vec<Statement>> {
+    let parse_one = |tokens: &[TokenWithSpan]| {
+        let parsed = match script::assignment(tokens, &source, &parameters)? {
+            Some(assignment) => assignment,
+            None => {
+                let (tokens, substitutions) = parameters.substitute(tokens, &source)?;
+                let source = Arc::new(source.with(substitutions));
+                let mut reader = Reader::new(&source, tokens)?;
+                let (kind, span) = reader.spanned(statement)?;
+                Statement { kind, relations: reader.finish()?, source, span }
+            }
+        };
+        parameters.remember(&parsed);
+        Ok(parsed)
+    };
+    script::split(&tokens).into_iter().map(parse_one).collect()
 }
 
 /// Parses a schema written as `id INT, name STRING`.
@@ -64,25 +88,46 @@ pub(super) fn parse_name(text: &str) -> Parsed<Name> {
 }
 
 fn parse_fragment<T>(text: &str, rule: impl FnOnce(&mut Reader) -> Parsed<T>) -> Parsed<T> {
-    let (source, tokens) = tokenize(text)?;
+    let (source, tokens) = tokenize(text, str::to_owned)?;
     let mut reader = Reader::new(&source, tokens)?;
     let parsed = rule(&mut reader)?;
     reader.finish()?;
     Ok(parsed)
 }
 
-fn tokenize(text: &str) -> Parsed<(Arc<Source>, Vec<TokenWithSpan>)> {
+/// The tokens without white space and comments. `prepare` must keep every character's position.
+fn tokenize(text: &str, prepare: fn(&str) -> String) -> Parsed<(Arc<Source>, Vec<TokenWithSpan>)> {
     limits::check_size(text)?;
     let source = Arc::new(Source::new(text));
-    let text = blank_cell_magic(text);
-    let tokens = Tokenizer::new(&SparkDialect, &text)
+    let prepared = prepare(&with_line_feeds(&blank_cell_magic(text)));
+    let mut tokens = Tokenizer::new(&SparkDialect, &prepared)
         .with_unescape(false)
         .tokenize_with_location()
         .map_err(|error| {
             let at = source.offset(error.location).unwrap_or(text.len());
             SyntaxError::new(error.message, at..at + 1)
         })?;
-    Ok((source, super::literals::decode(tokens)))
+    for TokenWithSpan { token, span } in &mut tokens {
+        // In a string, a carriage return stays one.
+        if let Token::SingleQuotedString(content) | Token::DoubleQuotedString(content) = token
+            && content.contains('\n')
+        {
+            let typed = source.slice(source.range(*span).unwrap_or_default()).chars().skip(1);
+            let restore = |(read, typed)| if (read, typed) == ('\n', '\r') { typed } else { read };
+            *content = content.chars().zip(typed).map(restore).collect();
+        }
+    }
+    let mut tokens = super::literals::decode(tokens);
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    super::grammar::free_names(&mut tokens);
+    Ok((source, tokens))
+}
+
+/// The tokens of a parameter's value, with the white space and comments inside it.
+pub(super) fn tokens_of(text: &str) -> Option<Vec<Token>> {
+    let tokens =
+        Tokenizer::new(&SparkDialect, text.trim()).with_unescape(false).tokenize_with_location();
+    Some(super::literals::decode(tokens.ok()?).into_iter().map(|it| it.token).collect())
 }
 
 /// Spaces take the place of a leading `%%sql`, so that every position stays the same.
@@ -98,6 +143,13 @@ fn blank_cell_magic(text: &str) -> std::borrow::Cow<'_, str> {
 type Rule = fn(&mut Reader) -> Parsed<StatementKind>;
 
 const RULES: &[(&str, Rule)] = &[
+    ("CREATE WIDGET", script::widget),
+    ("IF OBJECT_ID", script::guarded_drop),
+    ("DECLARE", variables::declare),
+    ("SET VAR", variables::set),
+    ("SET VARIABLE", variables::set),
+    ("DROP TEMPORARY VARIABLE", variables::drop),
+    ("DROP TEMPORARY VAR", variables::drop),
     ("ALTER", alter::alter),
     ("COMMENT", alter::comment),
     ("TRUNCATE", rows::truncate),
@@ -121,21 +173,18 @@ const RULES: &[(&str, Rule)] = &[
     ("DESC", utility::describe),
 ];
 
-const QUERY_STARTS: [&str; 3] = ["SELECT", "WITH", "VALUES"];
+const QUERY_STARTS: [&str; 5] = ["SELECT", "WITH", "VALUES", "TABLE", "FROM"];
 
 /// Spark and Delta statements that we lack, which are no typos.
-const UNSUPPORTED: &[&str] = &[
-    "APPLY", "CALL", "CONVERT", "DECLARE", "FSCK", "GRANT", "MSCK", "REFRESH", "REORG", "RESET",
-    "REVOKE",
-];
+const UNSUPPORTED: &[&str] =
+    &["APPLY", "CALL", "CONVERT", "FSCK", "GRANT", "MSCK", "REFRESH", "REORG", "RESET", "REVOKE"];
 
 fn statement(reader: &mut Reader) -> Parsed<StatementKind> {
     reader.ctes_before(&["INSERT", "MERGE", "UPDATE", "DELETE"])?;
     if reader.peek_token(&Token::LParen) || QUERY_STARTS.iter().any(|word| reader.peek(word)) {
         return Ok(StatementKind::Query(reader.query()?));
     }
-    if let Some((_, rule)) = RULES.iter().find(|(word, _)| reader.peek(word)) {
-        reader.skip();
+    if let Some((_, rule)) = RULES.iter().find(|(words, _)| reader.eat(words)) {
         return rule(reader);
     }
     if let Some(advice) = utility::cluster_advice(reader)? {

@@ -10,7 +10,9 @@ use sqlparser::{
 
 use super::{Parsed, SyntaxError, limits};
 use crate::sql::{
-    Name, PinnedTable, Relation, RelationSource, Source, SparkDialect, TableRef, relation::Lifted,
+    Name, PinnedTable, Relation, RelationSource, Source, SparkDialect, TableRef,
+    grammar::{self, Cursor},
+    relation::Lifted,
 };
 
 pub(super) struct Reader {
@@ -22,12 +24,9 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(source: &Arc<Source>, mut tokens: Vec<TokenWithSpan>) -> Parsed<Self> {
-        tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    pub(super) fn new(source: &Arc<Source>, tokens: Vec<TokenWithSpan>) -> Parsed<Self> {
         let range = |token: &TokenWithSpan| source.range(token.span).unwrap_or_default();
-        if let Some(token) = limits::overlong_chain(&tokens) {
-            let limit = limits::MAX_CHAINED_OPERATORS;
-            let message = format!("A statement may chain at most {limit} operators");
+        if let Some((token, message)) = limits::excess(&tokens) {
             return Err(SyntaxError::new(message, range(token)));
         }
         let last_token = tokens.last().map(range).unwrap_or_default();
@@ -51,18 +50,11 @@ impl Reader {
 
     /// Whether the next tokens are these unquoted words, in any letter case.
     pub(super) fn peek(&self, words: &str) -> bool {
-        words.split(' ').enumerate().all(|(ahead, wanted)| {
-            matches!(&self.parser.peek_nth_token_ref(ahead).token,
-                Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(wanted))
-        })
+        self.parser.sees(words)
     }
 
     pub(super) fn eat(&mut self, words: &str) -> bool {
-        let is_next = self.peek(words);
-        if is_next {
-            words.split(' ').for_each(|_| self.skip());
-        }
-        is_next
+        self.parser.eat(words)
     }
 
     pub(super) fn eat_any(&mut self, choices: &[&str]) -> bool {
@@ -84,10 +76,7 @@ impl Reader {
 
     /// Whether a query follows, in brackets or not.
     pub(super) fn peek_query(&self) -> bool {
-        let tokens = (0..).map(|ahead| &self.parser.peek_nth_token_ref(ahead).token);
-        matches!(tokens.into_iter().find(|token| **token != Token::LParen),
-            Some(Token::Word(word)) if word.quote_style.is_none()
-                && super::QUERY_STARTS.iter().any(|start| word.value.eq_ignore_ascii_case(start)))
+        self.parser.has_query_at(usize::from(self.peek_token(&Token::LParen)))
     }
 
     /// Whether a word is next, or is once a list in brackets has been passed.
@@ -133,7 +122,7 @@ impl Reader {
         rule: impl FnOnce(&mut Self) -> Parsed<T>,
     ) -> Parsed<String> {
         let (_, span) = self.spanned(rule)?;
-        Ok(self.source.slice(span).to_owned())
+        Ok(self.source.resolved(span))
     }
 
     pub(super) fn list<T>(
@@ -216,7 +205,7 @@ impl Reader {
     }
 
     pub(super) fn query(&mut self) -> Parsed<Box<Query>> {
-        self.lifted(Parser::parse_query)
+        self.lifted(grammar::query)
     }
 
     /// Reads a table's name or a path in quotes, and any `AS OF`, as a query for all its rows.
@@ -269,7 +258,7 @@ impl Reader {
         {
             self.expect("WITH")?;
             self.list(|reader| {
-                let cte = reader.lifted(Parser::parse_cte)?;
+                let cte = reader.lifted(grammar::cte)?;
                 reader.lifted.define(cte);
                 Ok(())
             })?;
@@ -282,7 +271,7 @@ impl Reader {
     }
 
     pub(super) fn table_factor(&mut self) -> Parsed<TableFactor> {
-        self.lifted(Parser::parse_table_factor)
+        self.lifted(grammar::factor)
     }
 
     pub(super) fn data_type(&mut self) -> Parsed<DataType> {
@@ -302,7 +291,10 @@ impl Reader {
     fn explain(&self, error: ParserError) -> SyntaxError {
         let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error
         else {
-            return self.error("The statement is nested too deeply");
+            return self.error(format!(
+                "Expressions may be nested at most {} deep",
+                limits::MAX_RECURSION
+            ));
         };
         let place = message.rsplit_once(" at Line: ").and_then(|(text, place)| {
             let (line, column) = place.split_once(", Column: ")?;

@@ -215,7 +215,7 @@ pub(super) fn checked_map<'a: 'b, 'b>(
 }
 
 /// The key and value types of the first argument, which must be a map.
-fn parts(call: &Call) -> Result<(DataType, DataType)> {
+pub(super) fn parts(call: &Call) -> Result<(DataType, DataType)> {
     let ty = call.type_of(0);
     let (key, value) = map_parts(&ty).ok_or_else(|| call.wrong_type(0, "a map"))?;
     Ok((key.clone(), value.clone()))

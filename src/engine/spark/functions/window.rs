@@ -7,23 +7,24 @@ use datafusion::functions_window::{cume_dist, lead_lag, nth_value, ntile, rank, 
 use datafusion::logical_expr::expr::{NullTreatment, WindowFunction, WindowFunctionParams};
 use datafusion::logical_expr::{Expr, WindowFunctionDefinition, WindowUDF, lit};
 
-use super::{Call, Function, Modifiers};
+use super::{Call, Function, MANY, Modifiers};
 use crate::engine::spark::Typed;
 use crate::engine::spark::coercion::unify;
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::predicate::case;
 
+/// As in Spark, the ranks take arguments and go by their window's order alone.
 pub const FUNCTIONS: &[Function] = &[
     Function::planned("row_number", 0..=0, |call| {
         number(call, row_number::row_number_udwf(), None)
     }),
-    Function::planned("rank", 0..=0, |call| number(call, rank::rank_udwf(), None)),
-    Function::planned("dense_rank", 0..=0, |call| number(call, rank::dense_rank_udwf(), None)),
+    Function::planned("rank", 0..=MANY, |call| number(call, rank::rank_udwf(), None)),
+    Function::planned("dense_rank", 0..=MANY, |call| number(call, rank::dense_rank_udwf(), None)),
     Function::planned("ntile", 1..=1, |call| {
         let buckets = positive(&call, 0)?;
         number(call, ntile::ntile_udwf(), Some(buckets))
     }),
-    Function::planned("percent_rank", 0..=0, |call| {
+    Function::planned("percent_rank", 0..=MANY, |call| {
         typed(call, rank::percent_rank_udwf(), Vec::new(), DataType::Float64)
     }),
     Function::planned("cume_dist", 0..=0, |call| {

@@ -12,14 +12,22 @@ use datafusion::logical_expr::{
     LogicalPlan, LogicalPlanBuilder, Operator, SkipType, SortExpr, lit,
 };
 
+use super::domain::Domain;
+
 /// Makes names that no query has.
-#[derive(Default)]
-pub struct Names(Cell<usize>);
+pub struct Names {
+    prefix: &'static str,
+    made: Cell<usize>,
+}
 
 impl Names {
-    pub fn next(&self) -> String {
-        self.0.set(self.0.get() + 1);
-        format!("#subquery{}", self.0.get())
+    pub fn new(prefix: &'static str) -> Self {
+        Self { prefix, made: Cell::new(0) }
+    }
+
+    pub(super) fn next(&self) -> String {
+        self.made.set(self.made.get() + 1);
+        format!("#{}{}", self.prefix, self.made.get())
     }
 }
 
@@ -35,6 +43,16 @@ impl Uncorrelated {
     /// The result starts with the columns of `plan`, under the same names.
     pub fn new(plan: &LogicalPlan, names: &Names) -> Result<Self> {
         Self::limited(plan, None, names)
+    }
+
+    /// As [`Self::new`], for a plan that uses the `outer` rows in any way. It reads those twice.
+    pub fn over_domain(plan: &LogicalPlan, outer: &LogicalPlan, names: &Names) -> Result<Self> {
+        if !is_correlated(plan) {
+            return Self::new(plan, names);
+        }
+        let domain = Domain::new(plan, outer, names);
+        let plan = domain.spread(plan)?;
+        Ok(Self { other_conditions: domain.conditions(&plan), plan, keys: Vec::new() })
     }
 
     /// Conditions on the columns of the plan and on outer references.
@@ -101,7 +119,7 @@ impl Uncorrelated {
                 let mut left = input(&join.left)?;
                 left.plan = plan
                     .with_new_exprs(plan.expressions(), vec![left.plan, (*join.right).clone()])?;
-                left.selecting(plan.schema().columns().into_iter().map(Expr::Column).collect())?
+                left.selecting(columns_of(plan))?
             }
             _ => return Err(unsupported()),
         };
@@ -131,8 +149,7 @@ impl Uncorrelated {
     }
 
     fn filtered(mut self, predicate: Expr, names: &Names) -> Result<Self> {
-        let mut columns: Vec<_> =
-            self.plan.schema().columns().into_iter().map(Expr::Column).collect();
+        let mut columns = columns_of(&self.plan);
         let mut local = Vec::new();
         for condition in split_conjunction_owned(predicate) {
             match key_of(&condition) {
@@ -155,29 +172,14 @@ impl Uncorrelated {
         order: Vec<SortExpr>,
         names: &Names,
     ) -> Result<Self> {
-        let Some(limit) = limit else { return Ok(self) };
-        let (SkipType::Literal(skip), FetchType::Literal(fetch)) =
-            (limit.get_skip_type()?, limit.get_fetch_type()?)
-        else {
-            return Err(unsupported());
-        };
-        let (name, columns) = (names.next(), self.plan.schema().columns());
-        let position =
-            row_number().partition_by(self.partition()?).order_by(order).build()?.alias(&name);
-        let last = fetch.map_or(u64::MAX, |fetch| fetch.saturating_add(skip) as u64);
-        let is_kept = Expr::from(Column::from_name(name)).between(lit(skip as u64 + 1), lit(last));
-        self.then(|plan| {
-            plan.window([position])?.filter(is_kept)?.project(columns.into_iter().map(Expr::Column))
-        })
+        let keys = if limit.is_some() { self.partition()? } else { Vec::new() };
+        Ok(Self { plan: first_rows(self.plan, limit, keys, order, names)?, ..self })
     }
 
     /// The keys, if they alone tell one outer row's rows from another's.
     fn partition(&self) -> Result<Vec<Expr>> {
         if self.other_conditions.iter().any(Expr::any_column_refs) {
-            return Err(plan_datafusion_err!(
-                "A subquery that gives one value, groups or has a LIMIT can only be tied to the \
-                 outer query by =. Write it as a join."
-            ));
+            return Err(unsupported());
         }
         Ok(self.keys.iter().map(|(key, _)| Expr::Column(key.clone())).collect())
     }
@@ -194,6 +196,31 @@ impl Uncorrelated {
         }
         Ok(())
     }
+}
+
+/// Applies a LIMIT to the rows that share their `keys`.
+pub fn first_rows(
+    plan: LogicalPlan,
+    limit: Option<&Limit>,
+    keys: Vec<Expr>,
+    order: Vec<SortExpr>,
+    names: &Names,
+) -> Result<LogicalPlan> {
+    let Some(limit) = limit else { return Ok(plan) };
+    let (SkipType::Literal(skip), FetchType::Literal(fetch)) =
+        (limit.get_skip_type()?, limit.get_fetch_type()?)
+    else {
+        return Err(unsupported());
+    };
+    let (name, columns) = (names.next(), columns_of(&plan));
+    let position = row_number().partition_by(keys).order_by(order).build()?.alias(&name);
+    let last = fetch.map_or(u64::MAX, |fetch| fetch.saturating_add(skip) as u64);
+    let is_kept = Expr::from(Column::from_name(name)).between(lit(skip as u64 + 1), lit(last));
+    LogicalPlanBuilder::from(plan).window([position])?.filter(is_kept)?.project(columns)?.build()
+}
+
+pub fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
+    plan.schema().columns().into_iter().map(Expr::Column).collect()
 }
 
 /// The inner and outer sides of a condition such as `o.customer = c.id`.
@@ -222,7 +249,7 @@ pub fn substitute(expr: Expr, columns: &[Column], values: &[Expr]) -> Result<Exp
     Ok(replaced?.data)
 }
 
-fn unsupported() -> DataFusionError {
+pub fn unsupported() -> DataFusionError {
     plan_datafusion_err!(
         "A subquery that uses the outer query's columns in this way is not supported. Use them in \
          its WHERE clause, or write it as a join."

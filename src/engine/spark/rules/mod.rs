@@ -3,12 +3,19 @@
 //! They are rules of the session, so that they also reach the plans of MERGE, UPDATE and DELETE.
 
 mod correlation;
+mod domain;
 mod early_aggregate;
 mod filter_order;
 mod join_sides;
+mod operator;
+mod ranking;
+mod recursion;
 mod subquery;
 
+pub use self::correlation::{Names, is_correlated};
 pub(super) use self::early_aggregate::AggregateBeforeJoins;
 pub(super) use self::filter_order::FilterInOrder;
 pub(super) use self::join_sides::HoldSmallerSide;
-pub(super) use self::subquery::SubqueriesToJoins;
+pub(super) use self::ranking::RankInOnePass;
+pub use self::recursion::{LimitRecursion, recursion_name};
+pub use self::subquery::{SubqueriesToJoins, lateral_join};

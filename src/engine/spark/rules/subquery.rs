@@ -4,7 +4,7 @@
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, TableReference};
+use datafusion::common::{Column, TableReference, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::functions::core::expr_fn::coalesce;
@@ -13,20 +13,24 @@ use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::expr_rewriter::{NamePreserver, strip_outer_reference};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{
-    Aggregate, Expr, FetchType, JoinType, Limit, LogicalPlan, LogicalPlanBuilder, lit, when,
+    Aggregate, Expr, FetchType, Join, JoinType, Limit, LogicalPlan, LogicalPlanBuilder, lit, when,
 };
 use datafusion::optimizer::AnalyzerRule;
 
-use super::correlation::{Names, Uncorrelated, is_correlated, substitute};
+use super::correlation::{Names, Uncorrelated, columns_of, is_correlated, substitute};
 use crate::engine::spark::Typed;
 use crate::engine::spark::kernel::Kernel;
+
+/// The aggregates that are known to give NULL for no rows, and `count`.
+const PLAIN: [&str; 8] =
+    ["count", "sum", "avg", "min", "max", "array_agg", "first_value", "last_value"];
 
 #[derive(Debug)]
 pub struct SubqueriesToJoins;
 
 impl AnalyzerRule for SubqueriesToJoins {
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
-        let names = Names::default();
+        let names = Names::new("subquery");
         Ok(plan.transform_up_with_subqueries(|node| rewrite(node, &names))?.data)
     }
 
@@ -35,7 +39,55 @@ impl AnalyzerRule for SubqueriesToJoins {
     }
 }
 
+/// Joins each row of `left` with the rows that `right` gives for it.
+pub fn lateral_join(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    kind: JoinType,
+    condition: Option<Expr>,
+    names: &Names,
+) -> Result<LogicalPlan> {
+    let columns = [columns_of(&left), columns_of(&right)].concat();
+    let right = right.transform_up_with_subqueries(|node| rewrite(node, names))?.data;
+    let rows = Outer { plan: left.clone(), names }.uncorrelated(&right)?;
+    let conditions = rows.conditions().into_iter().map(strip_outer_reference).chain(condition);
+    let condition = conjunction(conditions).unwrap_or(lit(true));
+    LogicalPlanBuilder::from(left).join_on(rows.plan, kind, [condition])?.project(columns)?.build()
+}
+
+/// Evaluates each subquery of an ON clause beside the one side that it uses.
+fn rewrite_join(join: &Join, filter: Expr, names: &Names) -> Result<LogicalPlan> {
+    let mut sides =
+        [&join.left, &join.right].map(|side| Outer { plan: LogicalPlan::clone(side), names });
+    let filter = filter.transform_up(|expr| {
+        let (Expr::ScalarSubquery(subquery)
+        | Expr::Exists(Exists { subquery, .. })
+        | Expr::InSubquery(InSubquery { subquery, .. })) = &expr
+        else {
+            return Ok(Transformed::no(expr));
+        };
+        let outer: Vec<_> =
+            subquery.outer_ref_columns.iter().cloned().map(strip_outer_reference).collect();
+        let used: Vec<_> = outer.iter().chain([&expr]).flat_map(Expr::column_refs).collect();
+        match sides.iter_mut().find(|side| used.iter().all(|it| side.plan.schema().has_column(it)))
+        {
+            Some(side) => side.lift(expr.clone()).map(Transformed::yes),
+            None => {
+                plan_err!("A subquery in ON that uses both sides of the join is not supported.")
+            }
+        }
+    });
+    let [left, right] = sides.map(|side| side.plan);
+    LogicalPlanBuilder::from(left).join_on(right, join.join_type, [filter?.data])?.build()
+}
+
 fn rewrite(node: LogicalPlan, names: &Names) -> Result<Transformed<LogicalPlan>> {
+    if let LogicalPlan::Join(join) = &node
+        && let Some(filter) = join.filter.clone().filter(needs_join)
+    {
+        let joined = LogicalPlanBuilder::from(rewrite_join(join, filter, names)?);
+        return Ok(Transformed::yes(joined.project(columns_of(&node))?.build()?));
+    }
     let exprs = node.expressions();
     let (&[input], true) = (node.inputs().as_slice(), exprs.iter().any(needs_join)) else {
         return Ok(Transformed::no(node));
@@ -99,6 +151,11 @@ impl Outer<'_> {
         Ok(())
     }
 
+    fn uncorrelated(&self, plan: &LogicalPlan) -> Result<Uncorrelated> {
+        Uncorrelated::new(plan, self.names)
+            .or_else(|_| Uncorrelated::over_domain(plan, &self.plan, self.names))
+    }
+
     fn keep(&mut self, condition: Option<Expr>) -> Result<()> {
         if let Some(condition) = condition {
             self.plan = LogicalPlanBuilder::from(self.plan.clone()).filter(condition)?.build()?;
@@ -131,7 +188,7 @@ impl Outer<'_> {
             Expr::Exists(test) => (without_limit(&test.subquery.subquery), None),
             _ => return Ok(()),
         };
-        let mut rows = Uncorrelated::new(rows, self.names)?;
+        let mut rows = self.uncorrelated(rows)?;
         if sought.is_none() && rows.conditions().is_empty() {
             rows.plan = LogicalPlanBuilder::from(rows.plan).limit(0, Some(1))?.build()?;
         }
@@ -150,7 +207,17 @@ impl Outer<'_> {
             Some(found) => found,
             None => only_row(subquery, first)?,
         };
-        let groups = Uncorrelated::new(&aggregate.input, self.names)?.grouped(&aggregate)?;
+        let is_plain = |call: &Expr| matches!(call.clone().unalias(), Expr::AggregateFunction(call) if PLAIN.contains(&call.func.name()));
+        let groups = Uncorrelated::new(&aggregate.input, self.names)
+            .and_then(|rows| rows.grouped(&aggregate));
+        let groups = match groups {
+            Ok(groups) if aggregate.aggr_expr.iter().all(is_plain) => groups,
+            _ => Uncorrelated::over_domain(
+                &LogicalPlan::Aggregate(aggregate.clone()),
+                &self.plan,
+                self.names,
+            )?,
+        };
         let results =
             self.join(groups, JoinType::Left, |_| None)?.into_iter().zip(&aggregate.aggr_expr);
         // An outer row without a group has NULL for each aggregate, which only a count can't be.
@@ -175,7 +242,10 @@ impl Outer<'_> {
         further_condition: impl FnOnce(&[Expr]) -> Option<Expr>,
     ) -> Result<Vec<Expr>> {
         let (conditions, before) = (rows.conditions(), rows.plan.schema().columns());
+        let renamed =
+            before.iter().map(|column| Expr::from(column.clone()).alias(self.names.next()));
         let right = LogicalPlanBuilder::from(rows.plan)
+            .project(renamed.collect::<Vec<_>>())?
             .alias(TableReference::bare(self.names.next()))?
             .build()?;
         let after: Vec<_> = right.schema().columns().into_iter().map(Expr::Column).collect();

@@ -48,7 +48,7 @@ pub fn run_all(app: &mut App) {
 }
 
 /// Queues a cell of the current notebook if its SQL passes the test.
-pub fn run_if(app: &mut App, index: usize, is_wanted: fn(&str) -> bool) {
+pub fn run_if(app: &mut App, index: usize, is_wanted: impl FnOnce(&str) -> bool) {
     let Some(document) = app.notebook.current_mut() else { return };
     let cell = document
         .cells
