@@ -85,10 +85,10 @@ impl Settings {
 
     /// What a stored view keeps, so that it means the same to everyone who reads it.
     pub(super) fn for_view(&self) -> BTreeMap<String, String> {
-        let Mode { is_ansi, zone, has_legacy_patterns } = self.mode;
+        let Mode { is_ansi, zone, zone_name, has_legacy_patterns } = self.mode;
         let kept = [
             (!is_ansi).then(|| (ANSI, is_ansi.to_string())),
-            (zone != Zone::UTC).then(|| (TIME_ZONE, zone.to_string())),
+            (zone != Zone::UTC).then(|| (TIME_ZONE, zone_name.to_string())),
             has_legacy_patterns.then(|| (TIME_PARSER, "LEGACY".to_owned())),
         ];
         kept.into_iter().flatten().map(|(key, value)| (key.to_owned(), value)).collect()
@@ -116,6 +116,7 @@ impl Settings {
             "spark.sql.session.timezone" | "timezone" => {
                 let unknown = |error: UnknownZone| EngineError::sql(error.to_string());
                 self.mode.zone = value.parse().map_err(unknown)?;
+                self.mode.zone_name = value.parse().map_err(|_| invalid("a time zone"))?;
             }
             "spark.sql.legacy.timeparserpolicy" | "legacy_time_parser_policy" => {
                 self.mode.has_legacy_patterns = match fold(value).as_str() {

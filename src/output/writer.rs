@@ -5,7 +5,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion::arrow::array::make_array;
+use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::arrow::record_batch::RecordBatch;
 use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::basic::Compression;
@@ -16,6 +17,7 @@ use super::sheet::SheetWriter;
 use super::table::Table;
 use super::text::printable;
 use super::value::{Formatter, Style, push_json_string};
+use crate::sql::interval::Fields;
 
 /// Text is handed on, and a Parquet row group closed, once this much is held.
 const TEXT_BYTES: usize = 64 << 10;
@@ -79,7 +81,10 @@ impl RowWriter {
                 return Ok(Self(Target::Sheet(Box::new(SheetWriter::new(&schema, out)?))));
             }
             Format::Parquet => {
-                let fields = distinct_fields(&schema).map(|field| field.with_nullable(true));
+                let fields = distinct_fields(&schema).map(|field| {
+                    let stored = parquet_type(field.data_type());
+                    field.with_nullable(true).with_data_type(stored)
+                });
                 let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
                 let properties = WriterProperties::builder()
                     .set_compression(Compression::SNAPPY)
@@ -107,8 +112,15 @@ impl RowWriter {
             Target::Text(writer) => writer.write(batch),
             Target::Sheet(writer) => writer.write(batch),
             Target::Parquet { writer, schema } => {
-                Ok(writer
-                    .write(&RecordBatch::try_new(schema.clone(), batch.columns().to_vec())?)?)
+                let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| {
+                    if column.data_type() == field.data_type() {
+                        return Ok(Arc::clone(column));
+                    }
+                    let counts = column.to_data().into_builder();
+                    counts.data_type(field.data_type().clone()).build().map(make_array)
+                });
+                let columns = columns.collect::<Result<_, _>>()?;
+                Ok(writer.write(&RecordBatch::try_new(schema.clone(), columns)?)?)
             }
         }
     }
@@ -242,4 +254,14 @@ fn distinct_fields(schema: &Schema) -> impl Iterator<Item = Field> {
         let name = names.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default();
         field.with_name(name)
     })
+}
+
+/// Parquet has no place for the fields of an interval, so its counts go in the widest of its kind.
+fn parquet_type(ty: &DataType) -> DataType {
+    match (ty, Fields::of(ty)) {
+        (DataType::Decimal32(..) | DataType::Decimal64(..), Some(fields)) => {
+            fields.widest().data_type()
+        }
+        _ => ty.clone(),
+    }
 }

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from spark_grammar import FORMS, LOOSE, VALUES, WORDS
 
-from spark_engines import Query, Verdict, compare
+from spark_engines import Answer, Comparison, Query, Verdict, compare
 
 ANSI_OFF = ("spark.sql.ansi.enabled", "false")
 SETTINGS = [
@@ -37,15 +37,27 @@ def main() -> int:
     options = parser.parse_args()
 
     comparisons = compare(options.binary.resolve(), queries(options.seed, options.count))
-    for verdict in (Verdict.ONLY_LAKEBOOK_RUNS, Verdict.ONLY_SPARK_RUNS, *FAULTS):
-        for comparison in comparisons:
-            if comparison.verdict == verdict:
+    verdicts = [verdict_of(comparison) for comparison in comparisons]
+    for listed in (Verdict.ONLY_LAKEBOOK_RUNS, Verdict.ONLY_SPARK_RUNS, *FAULTS):
+        for comparison, verdict in zip(comparisons, verdicts, strict=True):
+            if verdict == listed:
                 print(f"[{verdict.value}] {comparison}")
-    counts = Counter(comparison.verdict for comparison in comparisons)
+    counts = Counter(verdicts)
     print(f"\n{len(comparisons)} expressions")
     for verdict in Verdict:
         print(f"{counts[verdict]:6} with {verdict.value}")
     return int(any(counts[verdict] for verdict in FAULTS))
+
+
+def verdict_of(comparison: Comparison) -> Verdict:
+    """Java before 19 prints some doubles with a spare digit, so doubles are compared by value."""
+
+    def doubles(answer: Answer) -> list[str]:
+        return sorted(repr(value and float(value)) for (value,) in answer.rows)
+
+    spark, ours, verdict = comparison.spark, comparison.lakebook, comparison.verdict
+    is_double = verdict == Verdict.OTHER_VALUES and spark.types == ["double"]
+    return Verdict.SAME if is_double and doubles(spark) == doubles(ours) else verdict
 
 
 def queries(seed: int, count: int) -> list[Query]:

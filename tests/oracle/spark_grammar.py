@@ -88,7 +88,7 @@ WORDS = {
     """),
     "read": each("""
         'yyyy-MM-dd'; 'yyyy-M-d H:m:s'; 'dd/MM/yyyy'; 'yyyyMMdd'; 'yyyy-MM-dd[ HH:mm:ss]'; 'yyyy'
-        'yyyy-MM-dd HH:mm:ssX'; 'yyyy-MM-dd HH:mm:ss z'
+        'yyyy-MM-dd HH:mm:ssX'; 'yyyy-MM-dd HH:mm:ss z'; 'yMMdd'; 'yyyyMd'
     """),
 }
 
@@ -102,7 +102,10 @@ FORMS = {
         {field}({time}); datediff({date}, {date}); timestampdiff({unit}, {time}, {time})
         unix_timestamp({time}); unix_timestamp({moment}, {read}); unix_micros({time})
         ({duration} DIV {duration}); length({text}); instr({text}, {text}); size({array})
-        coalesce({integer}, {integer})
+        coalesce({integer}, {integer}); shiftleft({integer}, {count}); (~ {integer}); hash({any})
+        xxhash64({text}, {number}); ascii({text}); locate({text}, {text}, {count})
+        levenshtein({text}, {text}); array_position({array}, {count}); unix_date({date})
+        CASE {number} WHEN {integer} THEN {integer} ELSE {count} END
     """),
     "number": each("""
         ({number} {arithmetic} {number}); ({number} {arithmetic} {number}); (- {number})
@@ -113,6 +116,8 @@ FORMS = {
         {cast}({number} AS {fractional}); {cast}({digits} AS {fractional})
         {cast}({any} AS {fractional}); coalesce({number}, {integer}); nullif({number}, {number})
         greatest({number}, {integer}); if({flag}, {number}, {number})
+        sqrt({number}); floor({number}, {places}); least({number}, {number}); rint({number})
+        try_subtract({number}, {number}); nvl2({any}, {number}, {digits})
         months_between({time}, {time}); extract({unit} FROM {time})
         extract({unit} FROM {duration}); extract({unit} FROM {months})
     """),
@@ -120,6 +125,11 @@ FORMS = {
         CAST({any} AS STRING); ({text} || {text}); concat_ws({text}, {text}, {text})
         upper({text}); initcap({text}); trim({text}); substring({text}, {count}, {count})
         lpad({text}, {count}, {text}); replace({text}, {text}, {text}); coalesce({text}, {any})
+        lower({text}); reverse({text}); left({text}, {count}); right({text}, {count})
+        split_part({text}, {text}, {count}); translate({text}, {text}, {text}); md5({text})
+        substring_index({text}, {text}, {count}); hex({integer}); format_number({number}, 2)
+        to_json(named_struct('a', {any})); CAST(array({any}, {any}) AS STRING)
+        CAST(map({count}, {any}) AS STRING); array_join(sort_array({array}), {text})
         date_format({time}, {written}); date_format({date}, {written})
         from_unixtime({count} * 1000000L); dayname({date}); CAST({array}[{count}] AS STRING)
         CAST(element_at({array}, {count}) AS STRING)
@@ -143,7 +153,7 @@ FORMS = {
         convert_timezone({zone}, {time}); make_timestamp(2024, 3, {count}, {count}, 30, {number})
         make_timestamp_ltz(2024, 11, 3, {count}, 30, {count}, {zone}); greatest({time}, {date})
         ({time} {sign} make_interval(0, {count}, 0, {count}, {count}))
-        time_bucket(INTERVAL 5 HOURS, {time}); time_bucket(INTERVAL 2 MONTHS, {time}, {time})
+        time_bucket(INTERVAL 5 HOURS, {time}); time_bucket(INTERVAL 2 MONTHS, {time})
         time_bucket(INTERVAL 36 HOURS, {time}); time_bucket(INTERVAL 7 DAYS, {time})
         try_element_at(sequence({time}, TIMESTAMP '2024-12-01', INTERVAL 24 HOURS), 2)
     """),
@@ -167,5 +177,8 @@ FORMS = {
         ({integer} IN ({integer}, {number})); ({digits} IN ({integer}, {count}))
         ({date} IN ({moment}, {date})); ({number} BETWEEN {integer} AND {number})
         ({flag} AND {flag}); ({flag} OR NOT {flag}); {cast}({any} AS BOOLEAN); isnan({number})
+        ({any} {comparison} {any}); (struct({number}) {comparison} struct({integer}))
+        ({array} {comparison} {array}); array_contains({array}, {number}); contains({text}, {text})
+        ({text} LIKE {text})
     """),
 }

@@ -10,7 +10,7 @@ use super::from::last_part;
 use super::query::sort_key;
 use super::scope::{Named, Scope, check_size};
 use super::star::{except, star};
-use super::{PlanError, Planner, Result, naming, refuse};
+use super::{PlanError, Planner, Result, naming, refuse, time_window};
 use crate::engine::files::FILE_FUNCTIONS;
 use crate::engine::spark::Typed;
 use crate::engine::spark::functions::{self, Call, Kind, Modifiers, generator, lambda};
@@ -35,6 +35,9 @@ impl Planner<'_> {
         }
         if let Some(known) = FILE_FUNCTIONS.into_iter().find(|(known, _)| *known == name) {
             return file_function(known, plain_arguments(function)?, scope);
+        }
+        if name == time_window::NAME {
+            return time_window::column(function, scope);
         }
         if generator::NAMES.contains(&name.as_str()) {
             return Err(PlanError::new(format!(

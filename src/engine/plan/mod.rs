@@ -21,6 +21,7 @@ mod scope;
 mod select;
 mod star;
 mod subquery;
+mod time_window;
 mod variables;
 mod window;
 mod with;

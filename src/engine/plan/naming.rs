@@ -18,6 +18,7 @@ pub fn column_name(expr: &Expr) -> String {
         {
             key.clone()
         }
+        _ if super::time_window::as_call(expr).is_some() => super::time_window::NAME.to_owned(),
         _ => own_name(expr).map_or_else(|| describe(expr), str::to_owned),
     }
 }

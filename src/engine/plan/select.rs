@@ -45,7 +45,7 @@ impl Planner<'_> {
         order_by: Option<&ast::OrderBy>,
         scope: Scope,
     ) -> Result<Rows> {
-        let source = self.source(select, scope)?;
+        let source = self.with_time_window(self.source(select, scope)?, select, scope)?;
         let scope = Scope { windows: &select.named_window, ..scope.of(&source) };
         // These need no guards, since a filter tests its conditions in order.
         let tests = select.selection.iter().flat_map(|expr| chain(expr, &ast::BinaryOperator::And));

@@ -15,12 +15,12 @@ use super::query::sort_key;
 use super::scope::Scope;
 use super::select::Clauses;
 use super::{PlanError, Planner, Result, refuse};
-use crate::engine::spark::Typed;
 use crate::engine::spark::cast::{OnFault, cast};
-use crate::engine::spark::data_type::{DAY_INTERVAL, is_datetime, is_number};
+use crate::engine::spark::data_type::{DAY_INTERVAL, is_datetime, is_number, timestamp};
 use crate::engine::spark::functions::Over;
+use crate::engine::spark::{Mode, Typed};
 use crate::sql::interval::Fields;
-use crate::sql::same_name;
+use crate::sql::{Zone, same_name, scalar};
 
 impl Planner<'_> {
     pub(super) fn over(&self, window: &ast::WindowType, scope: Scope) -> Result<Over> {
@@ -50,16 +50,24 @@ impl Planner<'_> {
             ast::WindowFrameUnits::Range => WindowFrameUnits::Range,
             ast::WindowFrameUnits::Groups => return Err(PlanError::unsupported("A GROUPS frame")),
         };
-        let distance = |distance: &Option<Box<ast::Expr>>| match distance {
-            None => Ok(ScalarValue::UInt64(None)),
-            Some(rows) if units == WindowFrameUnits::Rows => {
-                Ok((self.count(rows, "ROWS")? as u64).into())
-            }
-            Some(range) => {
-                let message =
-                    "RANGE needs one ORDER BY key, and a constant distance that suits it.";
-                let distance = range_distance(&self.expression(range, Scope::default())?, keys);
-                distance.ok_or_else(|| PlanError::new(message).at(range.span()))
+        let distance = |distance: &Option<Box<ast::Expr>>| -> Result<_> {
+            match distance {
+                None => Ok(ScalarValue::UInt64(None)),
+                Some(rows) if units == WindowFrameUnits::Rows => {
+                    Ok((self.count(rows, "ROWS")? as u64).into())
+                }
+                Some(range) => {
+                    let message =
+                        "RANGE needs one ORDER BY key, and a constant distance that suits it.";
+                    let distance = range_distance(&self.expression(range, Scope::default())?, keys);
+                    let distance =
+                        distance.ok_or_else(|| PlanError::new(message).at(range.span()))?;
+                    refuse([(
+                        keys.iter().any(|key| needs_zone(&distance, &key.ty)),
+                        "In this time zone, a RANGE of days or months over a TIMESTAMP",
+                    )])?;
+                    Ok(distance)
+                }
             }
         };
         let bound = |bound: &ast::WindowFrameBound| -> Result<_> {
@@ -122,6 +130,15 @@ pub(super) fn one_zero(key: Typed) -> Typed {
         Ok(zero) if key.ty.is_floating() => Typed { expr: key.expr + lit(zero), ty: key.ty },
         _ => key,
     }
+}
+
+/// Whether the distance from a key depends on the session's zone, which DataFusion doesn't know.
+fn needs_zone(distance: &ScalarValue, key: &DataType) -> bool {
+    let zone = Mode::current().zone;
+    let ScalarValue::IntervalMonthDayNano(Some(distance)) = distance else { return false };
+    let has_days = distance.days != 0 || i128::from(distance.nanoseconds) >= scalar::DAY;
+    let varies = distance.months != 0 || (has_days && matches!(zone, Zone::Region(_)));
+    *key == timestamp() && !zone.is_utc() && varies
 }
 
 /// A distance in RANGE, in the type that DataFusion wants for the one sort key.

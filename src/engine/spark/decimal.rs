@@ -95,6 +95,15 @@ pub fn print(digits: i128, scale: i32) -> String {
     text
 }
 
+/// As `BigDecimal` prints it, which is `1.5E-7` where that would start with more than six zeros.
+pub fn print_as_java(digits: i128, scale: i32) -> String {
+    let later_digits = digits.unsigned_abs().checked_ilog10().unwrap_or(0) as i32;
+    match later_digits - scale {
+        exponent @ ..-6 => format!("{}E{exponent}", print(digits, later_digits)),
+        _ => print(digits, scale),
+    }
+}
+
 /// The double that is nearest to the decimal.
 pub fn to_float(digits: i128, scale: i32) -> f64 {
     // While both operands are exact doubles, one division rounds correctly.

@@ -5,6 +5,8 @@
 //! planned in and computes [`Mode::within`] it, on whichever thread. So [`Mode::current`] gives the
 //! same answer to a function's plan and to its rows.
 
+use arrayvec::ArrayString;
+
 use crate::sql::Zone;
 
 tokio::task_local! {
@@ -17,6 +19,8 @@ pub struct Mode {
     pub is_ansi: bool,
     /// `spark.sql.session.timeZone`
     pub zone: Zone,
+    /// The zone as it was typed, which is what `current_timezone` gives.
+    pub zone_name: ArrayString<40>,
     /// `spark.sql.legacy.timeParserPolicy = LEGACY`
     pub has_legacy_patterns: bool,
 }
@@ -25,6 +29,11 @@ impl Mode {
     /// The default mode, outside any statement.
     pub fn current() -> Self {
         CURRENT.try_get().unwrap_or_default()
+    }
+
+    /// For the patterns of timestamps without a zone, which came after the legacy ones.
+    pub fn with_modern_patterns(self) -> Self {
+        Self { has_legacy_patterns: false, ..self }
     }
 
     pub fn within<T>(self, work: impl FnOnce() -> T) -> T {
@@ -38,6 +47,7 @@ impl Mode {
 
 impl Default for Mode {
     fn default() -> Self {
-        Self { is_ansi: true, zone: Zone::UTC, has_legacy_patterns: false }
+        let zone_name = ArrayString::from("UTC").unwrap_or_default();
+        Self { is_ansi: true, zone: Zone::UTC, zone_name, has_legacy_patterns: false }
     }
 }

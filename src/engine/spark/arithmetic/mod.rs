@@ -68,7 +68,9 @@ impl Operation {
             (IntegerDivide, _) => DataType::Int64,
             (_, ty) => ty,
         };
-        let args = vec![cast(left, &ty, OnFault::Fail)?, cast(right, &ty, OnFault::Fail)?];
+        let is_null_on_bad_text = lenient && Mode::current().is_ansi;
+        let on_fault = if is_null_on_bad_text { OnFault::Null } else { OnFault::Fail };
+        let args = vec![cast(left, &ty, on_fault.clone())?, cast(right, &ty, on_fault)?];
         Ok(self.kernel(args, ty.clone(), lenient).rows_unless(
             move |operands, _| self.with_arrow(operands),
             Box::new(move |row| match (row.value(0), row.value(1)) {
@@ -154,6 +156,10 @@ impl Operation {
             Subtract => left.overflowing_sub(right),
             Multiply => left.overflowing_mul(right),
             Divide | IntegerDivide => left.overflowing_div(right),
+            // Java adds two ints as ints, and anything narrower as ints too.
+            PositiveRemainder if rest() < 0 && *ty == DataType::Int32 => {
+                (wrapped(rest() + right, ty) % right, false)
+            }
             PositiveRemainder if rest() < 0 => (rest().wrapping_add(right) % right, false),
             Remainder | PositiveRemainder => (rest(), false),
         };

@@ -8,8 +8,8 @@ use crate::engine::spark::calendar::{self, DAY, out_of_range, zone_of};
 use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::coercion::common_type;
 use crate::engine::spark::data_type::{
-    CALENDAR_INTERVAL, DAY_INTERVAL, TIME, TIME_INTERVAL, is_datetime, is_interval, is_number,
-    is_text, timestamp,
+    CALENDAR_INTERVAL, DAY_INTERVAL, TIME, TIME_INTERVAL, TIMESTAMP_NTZ, is_datetime, is_interval,
+    is_number, is_text, timestamp,
 };
 use crate::engine::spark::error::Result;
 use crate::engine::spark::functions::time::within_a_day;
@@ -104,6 +104,8 @@ impl Operation {
     fn on_like_types(self, left: Typed, right: Typed, lenient: bool) -> Result<Typed> {
         let common = match (&left.ty, &right.ty) {
             (text, time) | (time, text) if is_text(text) && is_datetime(time) => Some(time.clone()),
+            (DataType::Timestamp(..), &TIMESTAMP_NTZ)
+            | (&TIMESTAMP_NTZ, DataType::Timestamp(..)) => Some(TIMESTAMP_NTZ),
             (left, right) => common_type(left, right),
         };
         let (from, ty) = match (self, common) {

@@ -50,7 +50,10 @@ pub fn convert_by<'a>(
         (Value::Null, ..) | (Value::Text(_), _, DataType::Utf8 | DataType::Utf8View) => {
             Ok(value.clone())
         }
-        (_, _, to) if is_text(to) => print::to_text(value, from).map(Value::from),
+        _ if is_text(to) && rules == Rules::Legacy => {
+            print::to_legacy_text(value, from).map(Value::from)
+        }
+        _ if is_text(to) => print::to_text(value, from).map(Value::from),
         (Value::List(items), DataType::List(from), DataType::List(to))
         | (Value::List(items), DataType::Map(from, _), DataType::Map(to, _)) => {
             items.iter().map(|item| part(item, from, to)).collect::<Result<_, _>>().map(Value::List)

@@ -13,6 +13,20 @@ use crate::sql::interval::Fields;
 use crate::sql::scalar;
 
 pub fn to_text(value: &Value, ty: &DataType) -> Result<String, Fault> {
+    to_text_with(value, ty, decimal::print)
+}
+
+/// As Java and a cast outside ANSI mode write it, with an exponent on a tiny decimal.
+pub fn to_legacy_text(value: &Value, ty: &DataType) -> Result<String, Fault> {
+    to_text_with(value, ty, decimal::print_as_java)
+}
+
+fn to_text_with(
+    value: &Value,
+    ty: &DataType,
+    print_decimal: fn(i128, i32) -> String,
+) -> Result<String, Fault> {
+    let to_text = |part: &Value, ty: &DataType| to_text_with(part, ty, print_decimal);
     Ok(match (value, ty) {
         (Value::Null, _) => "null".to_owned(),
         (Value::Boolean(flag), _) => flag.to_string(),
@@ -21,7 +35,7 @@ pub fn to_text(value: &Value, ty: &DataType) -> Result<String, Fault> {
         (Value::Float(float), DataType::Float32) => spelled(*float as f32, scalar::float),
         (Value::Float(float), _) => spelled(*float, scalar::float),
         (Value::Decimal(digits), _) => {
-            decimal::print(*digits, decimal::digits(ty).map_or(0, |(_, scale)| scale))
+            print_decimal(*digits, decimal::digits(ty).map_or(0, |(_, scale)| scale))
         }
         (Value::Integer(days), DataType::Date32) => {
             spelled(i128::from(*days) * scalar::DAY, scalar::date)

@@ -29,7 +29,13 @@ impl DatePattern {
 
     /// What the clock shows, and the zone if the text names one.
     pub fn local_time(&self, text: &str) -> Result<(i64, Option<Zone>), Fault> {
-        let mut reading = Reading { pattern: self, rest: text, fields: HashMap::new(), zone: None };
+        let mut reading = Reading {
+            pattern: self,
+            rest: text,
+            fields: HashMap::new(),
+            is_year_negative: false,
+            zone: None,
+        };
         let is_read = reading.read_parts(&self.parts).is_some()
             && (reading.rest.is_empty() || self.is_legacy);
         let local = is_read.then(|| reading.time()).flatten().map(calendar::micros);
@@ -49,6 +55,7 @@ struct Reading<'a> {
     pattern: &'a DatePattern,
     rest: &'a str,
     fields: HashMap<char, u32>,
+    is_year_negative: bool,
     zone: Option<Zone>,
 }
 
@@ -99,6 +106,7 @@ impl<'a> Reading<'a> {
         let width = match (letter, count) {
             ('M', 3) => return self.read_name(abbreviated(&MONTHS)),
             ('M', 4) => return self.read_name(MONTHS),
+            ('y', 1 | 3..) => return self.read_year(count, reserved),
             ('a', _) => return self.read_name(["AM", "PM"]),
             ('G', 4) => return self.read_name(["Before Christ", "Anno Domini"]),
             ('G', _) => return self.read_name(["BC", "AD"]),
@@ -106,11 +114,21 @@ impl<'a> Reading<'a> {
                 let fraction = self.take(self.digits().min(count)).filter(|it| !it.is_empty())?;
                 return Some(calendar::fraction_micros(fraction) as u32);
             }
-            (_, 1) | ('y', 3) | ('D', 2) => self.digits().saturating_sub(reserved).max(count),
+            (_, 1) | ('D', 2) => self.digits().saturating_sub(reserved).max(count),
             _ => count,
         };
         let value = calendar::number(self.take(width)?, 1..=9)?;
         Some(if (letter, count) == ('y', 2) { 2000 + value } else { value })
+    }
+
+    /// From `yyyy` on, a year that is longer than its pattern needs a sign.
+    fn read_year(&mut self, count: usize, reserved: usize) -> Option<u32> {
+        let sign = self.take(usize::from(self.rest.starts_with(['+', '-'])))?;
+        let width = self.digits().saturating_sub(reserved).max(count);
+        self.is_year_negative = sign == "-";
+        let needs_plus = count >= 4 && width > count;
+        let is_valid = self.is_year_negative || needs_plus == (sign == "+");
+        calendar::number(self.take(width)?, 1..=9).filter(|_| is_valid)
     }
 
     /// `SimpleDateFormat` takes names of either length, and any digits unless a number `abuts`.
@@ -157,6 +175,8 @@ impl<'a> Reading<'a> {
             ('O', _) | ('Z', 4) if self.rest.starts_with("GMT") => name_length,
             ('X', _) | ('Z', 5) if self.rest.starts_with('Z') => 1,
             _ if !self.rest.starts_with(['+', '-']) => return None,
+            ('X' | 'x', 4) if offset_digits == 6 => 7,
+            ('X' | 'x' | 'Z', 5) if self.rest.get(6..7) == Some(":") && name_length >= 9 => 9,
             ('X' | 'x', 1) if offset_digits == 2 => 3,
             ('X' | 'x', 3 | 5) | ('Z', 5) if offset_digits == 2 => 6,
             ('X' | 'x', 1 | 2 | 4) | ('Z', ..4) if offset_digits == 4 => 5,
@@ -164,7 +184,14 @@ impl<'a> Reading<'a> {
         };
         let name = self.take(length)?;
         let named = ZONE_NAMES.iter().find(|(names, _)| letter != 'V' && names.contains(&name));
-        let Some((names, region)) = named else { return name.parse().ok() };
+        // As a name, `IST` is not the zone that has this id.
+        let is_ambiguous = letter != 'V'
+            && name.len() == 3
+            && !["UTC", "GMT", "JST"].contains(&name)
+            && !name.starts_with(['+', '-']);
+        let Some((names, region)) = named else {
+            return name.parse().ok().filter(|_| !is_ambiguous);
+        };
         let region: Zone = region.parse().ok()?;
         // `SimpleDateFormat` takes a name for its offset, whatever the season.
         let summer = if names.last() == Some(&name) { 3600 } else { 0 };
@@ -184,6 +211,7 @@ impl<'a> Reading<'a> {
         let year = match field('G') {
             _ if year == 0 && self.pattern.has_era() => return None,
             Some(1) => 1 - year,
+            _ if self.is_year_negative => -year,
             _ => year,
         };
         let date = match field('D') {
@@ -226,6 +254,7 @@ fn fixed_width(part: &Part) -> Option<usize> {
     match part {
         Part::Field('M' | 'd' | 'H' | 'h' | 'k' | 'K' | 'm' | 's' | 'y', 2) => Some(2),
         Part::Field('D', 3) => Some(3),
+        Part::Field('S', 1) => Some(1),
         _ => None,
     }
 }

@@ -33,6 +33,11 @@ impl Writing<'_> {
         for part in parts {
             match *part {
                 Part::Literal(character) => text.push(character),
+                Part::Field(letter, _) if self.is_julian() && "YwWDEu".contains(letter) => {
+                    return Err(format!(
+                        "The legacy pattern {letter} is not supported before 1583."
+                    ));
+                }
                 Part::Field('z', count) => text.push_str(&self.zone_name(count)?),
                 Part::Field('V', _) => text.push_str(&self.zone.to_string()),
                 Part::Field(letter @ ('X' | 'x' | 'Z' | 'O'), count) => {
@@ -46,6 +51,11 @@ impl Writing<'_> {
             }
         }
         Ok(())
+    }
+
+    /// `SimpleDateFormat` counts the weeks and days of early dates by the Julian calendar.
+    fn is_julian(&self) -> bool {
+        self.pattern.is_legacy && self.time.year() < 1583
     }
 
     fn field(&self, letter: char, count: usize) -> String {

@@ -13,6 +13,7 @@ use crate::engine::spark::interval::Span;
 use crate::engine::spark::kernel::{Outcome, Row};
 use crate::engine::spark::value::{Fault, Value};
 use crate::engine::spark::{Mode, Typed};
+use crate::sql::Zone;
 
 /// The most elements that `sequence` and `array_repeat` make for one row.
 const LONGEST: usize = 10_000_000;
@@ -272,8 +273,10 @@ fn sequence(call: Call) -> Result<Typed> {
     if !ty.is_integer() && !is_datetime(&ty) {
         return Err(call.wrong_type(0, "an integer, date or timestamp"));
     }
-    let (zone, is_date) = (zone_of(&ty), ty == DataType::Date32);
+    let is_date = ty == DataType::Date32;
     Ok(call.kernel(array_of(ty.clone())).rows(move |row| {
+        let Span { months, micros, .. } = Span::of(row.value(2), &step_type);
+        let zone = if is_date && months == 0 && micros == 0 { Zone::UTC } else { zone_of(&ty) };
         let at = |index| {
             if is_date {
                 calendar::start_of_day(row.integer(index)?, zone)

@@ -7,7 +7,7 @@ use super::Param::*;
 use super::{Call, Function, MANY};
 use crate::engine::spark::Typed;
 use crate::engine::spark::cast::{OnFault, cast};
-use crate::engine::spark::data_type::{timestamp, type_name};
+use crate::engine::spark::data_type::{is_text, timestamp, type_name};
 use crate::engine::spark::error::Result;
 use crate::engine::spark::predicate::{case, compare, condition};
 use crate::engine::spark::value::Value;
@@ -88,9 +88,17 @@ fn null_if(call: Call) -> Result<Typed> {
 
 /// `greatest` and `least`, which pass over NULLs.
 fn extreme(call: Call) -> Result<Typed> {
-    let (call, is_greatest) = (call.clone().unified()?, call.name == "greatest");
-    let ty = call.type_of(0);
-    Ok(call.kernel(ty).seeing_nulls().rows(move |row| Ok(pick_extreme(row.values(), is_greatest))))
+    let other = call.args.iter().position(|arg| !is_text(&arg.ty) && !arg.ty.is_null());
+    let (unified, is_greatest) = (call.clone().unified()?, call.name == "greatest");
+    let ty = unified.type_of(0);
+    // Outside ANSI mode, numbers beside text would be put in the order of their text.
+    if let Some(index) = other.filter(|_| is_text(&ty)) {
+        return Err(call.wrong_type(index, "text, as another is"));
+    }
+    Ok(unified
+        .kernel(ty)
+        .seeing_nulls()
+        .rows(move |row| Ok(pick_extreme(row.values(), is_greatest))))
 }
 
 pub(super) fn pick_extreme<'a>(values: &[Value<'a>], is_greatest: bool) -> Value<'a> {

@@ -5,16 +5,15 @@ use std::borrow::Cow;
 use datafusion::arrow::datatypes::{DataType, Fields};
 
 use super::Param::*;
-use super::json::java_decimal;
 use super::json_read::exact_type;
 use super::record_options::{BadRecords, Options, Times, invalid, schema, spell_schema};
 use super::{Call, Function};
-use crate::engine::spark::Typed;
 use crate::engine::spark::cast::convert;
 use crate::engine::spark::cast::print::to_text;
 use crate::engine::spark::data_type::{is_datetime, is_text, struct_of, timestamp, type_name};
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::value::{Fault, Value};
+use crate::engine::spark::{Typed, decimal};
 
 pub const FUNCTIONS: &[Function] = &[
     Function::planned("from_csv", 2..=3, from_csv),
@@ -77,7 +76,7 @@ fn to_csv(call: Call) -> Result<Typed> {
                 (Value::Null, _) => None,
                 (Value::Integer(count), ty) if is_datetime(ty) => Some(times.write(*count, ty)?),
                 (Value::Decimal(digits), DataType::Decimal128(_, scale)) => {
-                    Some(java_decimal(*digits, (*scale).into()))
+                    Some(decimal::print_as_java(*digits, (*scale).into()))
                 }
                 (Value::Bytes(bytes), _) => {
                     let pairs: Vec<_> = bytes.iter().map(|byte| format!("{byte:02X}")).collect();

@@ -49,7 +49,7 @@ pub const FUNCTIONS: &[Function] = &[
         Ok(Typed::literal(ScalarValue::Date32(Some(now.div_euclid(DAY) as i32))))
     }),
     Function::planned("current_timezone", 0..=0, |_| {
-        Ok(Typed::literal(Mode::current().zone.to_string().as_str()))
+        Ok(Typed::literal(Mode::current().zone_name.as_str()))
     }),
     date_field!("year", NaiveDate::year),
     date_field!("quarter", NaiveDate::quarter),
@@ -81,7 +81,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function::rows("date_from_unix_date", &[Int], Date, |row| Ok(row.integer(0)?.into())),
     Function::planned("unix_seconds unix_millis unix_micros", 1..=1, |call| {
         let unit = unit_in_name(&call);
-        let kernel = call.taking(&[Timestamp])?.kernel(DataType::Int64);
+        let kernel = call.taking(&[AnyTimestamp])?.kernel(DataType::Int64);
         Ok(kernel.rows(move |row| Ok(row.integer(0)?.div_euclid(unit).into())))
     }),
     Function::planned("timestamp_seconds", 1..=1, |call| {
@@ -178,6 +178,8 @@ fn make_timestamp(call: Call, ty: DataType) -> Result<Typed> {
     let call = call.taking(&[Int, Int, Int, Int, Int, Any, Text])?;
     let call = call.casting(5, &DataType::Decimal128(16, 6))?;
     let zone = zone_of(&ty);
+    // An unknown zone is an error outside ANSI mode too.
+    call.pattern(6, zone_named)?;
     Ok(call.kernel(ty).null_unless_ansi().rows(move |row| {
         let time = match (row.integer(3)?, row.integer(4)?, row.value(5)) {
             (hour @ 0..24, minute @ 0..60, Value::Decimal(micros @ 0..=60_000_000)) => {

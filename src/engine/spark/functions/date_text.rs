@@ -4,12 +4,12 @@ use datafusion::arrow::datatypes::DataType;
 
 use super::Param::*;
 use super::{Call, Function};
-use crate::engine::spark::Typed;
 use crate::engine::spark::calendar::SECOND;
 use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::data_type::{TIMESTAMP_NTZ, is_datetime, timestamp};
 use crate::engine::spark::date_pattern::DatePattern;
 use crate::engine::spark::error::Result;
+use crate::engine::spark::{Mode, Typed};
 
 const DEFAULT_PATTERN: &str = "yyyy-MM-dd HH:mm:ss";
 
@@ -59,8 +59,15 @@ fn parse(call: Call, ty: &DataType) -> Result<Typed> {
     if call.args.len() == 1 {
         return cast(call.arg(0), ty, on_fault);
     }
-    let pattern = call.pattern(1, DatePattern::compile_for_parsing)?;
     let applies_zone = *ty != TIMESTAMP_NTZ;
+    let pattern = match applies_zone {
+        true => call.pattern(1, DatePattern::compile_for_parsing)?,
+        false => call.pattern(1, |pattern| {
+            Mode::current()
+                .with_modern_patterns()
+                .within(|| DatePattern::compile_for_parsing(pattern))
+        })?,
+    };
     let time = call
         .kernel(if applies_zone { timestamp() } else { TIMESTAMP_NTZ })
         .null_unless_ansi()

@@ -61,11 +61,12 @@ impl Writer<'_> {
                 push_quoted(json, &self.style.times.write(*count, ty)?);
             }
             (Value::Integer(_), _) if !ty.is_integer() => push_quoted(json, &to_text(value, ty)?),
+            (Value::List(_), DataType::Interval(_)) => push_quoted(json, &to_text(value, ty)?),
             (Value::Float(float), _) if !float.is_finite() => {
                 push_quoted(json, &to_text(value, ty)?)
             }
             (Value::Decimal(digits), DataType::Decimal128(_, scale)) => {
-                json.push_str(&java_decimal(*digits, (*scale).into()));
+                json.push_str(&decimal::print_as_java(*digits, (*scale).into()));
             }
             (Value::Bytes(bytes), _) => push_quoted(json, &STANDARD.encode(bytes)),
             (Value::List(items), DataType::List(element)) => {
@@ -143,15 +144,6 @@ fn key_name<'v>(key: &'v Value, ty: &DataType) -> Result<Cow<'v, str>, Fault> {
             Err(format!("A key of the type {} is not supported in to_json.", type_name(ty)))
         }
         _ => to_text(key, ty).map(Cow::Owned),
-    }
-}
-
-/// Java writes a decimal below a millionth with an exponent.
-pub(super) fn java_decimal(digits: i128, scale: i32) -> String {
-    let leading = digits.unsigned_abs().checked_ilog10().unwrap_or(0) as i32;
-    match leading - scale {
-        exponent @ ..-6 => format!("{}E{exponent}", decimal::print(digits, leading)),
-        _ => decimal::print(digits, scale),
     }
 }
 

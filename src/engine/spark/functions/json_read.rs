@@ -11,7 +11,7 @@ use crate::engine::spark::cast::convert;
 use crate::engine::spark::cast::print::excerpt;
 use crate::engine::spark::coercion::common_type;
 use crate::engine::spark::data_type::{
-    array_of, is_datetime, is_number, map_parts, struct_of, type_name,
+    array_of, is_datetime, is_interval, is_number, map_parts, struct_of, type_name,
 };
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::value::Value;
@@ -98,6 +98,9 @@ impl Reader<'_> {
             }
             (Json::String(text), DataType::Decimal128(..)) => {
                 convert(&text.replace(',', "").into(), &DataType::Utf8, ty, false).ok()
+            }
+            (Json::String(text), _) if is_interval(ty) => {
+                convert(&text.clone().into(), &DataType::Utf8, ty, false).ok()
             }
             (Json::String(text), DataType::Binary) => from_base64(text).map(Value::from),
             (Json::String(text), _) if is_datetime(ty) => self.times.read(text, ty),

@@ -41,6 +41,7 @@ mod statistics;
 mod summary;
 mod text;
 pub mod time;
+mod time_window;
 mod url;
 mod vector;
 mod window;
@@ -63,6 +64,7 @@ const FAMILIES: &[(Kind, &[Function])] = &[
     (Kind::Scalar, date::FUNCTIONS),
     (Kind::Scalar, date_shift::FUNCTIONS),
     (Kind::Scalar, interval::FUNCTIONS),
+    (Kind::Scalar, time_window::FUNCTIONS),
     (Kind::Scalar, date_text::FUNCTIONS),
     (Kind::Scalar, time::FUNCTIONS),
     (Kind::Scalar, array::FUNCTIONS),

@@ -9,7 +9,7 @@ use super::Param::*;
 use super::number_pattern::grouped;
 use super::text::{check_length, split_at};
 use super::{Function, MANY};
-use crate::engine::spark::cast::print::{excerpt, to_text};
+use crate::engine::spark::cast::print::{excerpt, to_legacy_text};
 use crate::engine::spark::data_type::{is_binary, type_name};
 use crate::engine::spark::decimal;
 use crate::engine::spark::value::{Fault, Value};
@@ -135,7 +135,7 @@ impl Specifier {
             (_, Value::Null) => cut("null"),
             // Spark hands over a date as its count of days.
             ('s', Value::Integer(integer)) => cut(&integer.to_string()),
-            ('s', _) if !ty.is_nested() && !is_binary(ty) => cut(&to_text(value, ty)?),
+            ('s', _) if !ty.is_nested() && !is_binary(ty) => cut(&to_legacy_text(value, ty)?),
             ('c', Value::Integer(code)) if *ty != DataType::Int64 => {
                 u32::try_from(*code).ok().and_then(char::from_u32).ok_or_else(unsuited)?.into()
             }

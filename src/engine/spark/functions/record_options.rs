@@ -158,7 +158,9 @@ impl Times {
             mode,
             date: pattern("dateFormat", None)?,
             timestamp: pattern("timestampFormat", with_zone)?,
-            timestamp_ntz: pattern("timestampNTZFormat", without_zone)?,
+            timestamp_ntz: mode
+                .with_modern_patterns()
+                .within(|| pattern("timestampNTZFormat", without_zone))?,
         })
     }
 

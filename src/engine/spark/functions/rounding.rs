@@ -104,8 +104,11 @@ fn round_toward(call: Call, rounding: Rounding) -> Result<Typed> {
     let (ty, is_ansi) = (as_number(call.arg(0), &call.name)?.ty, Mode::current().is_ansi);
     match (decimal::digits(&ty), call.args.len()) {
         (digits, 2) => {
-            let of_floats = if ty == DataType::Float32 { (14, 7) } else { (30, 15) };
-            let (precision, scale) = digits.unwrap_or(of_floats);
+            let (precision, scale) = digits.unwrap_or(match call.type_of(0) {
+                DataType::Float32 => (14, 7),
+                DataType::Float64 => (30, 15),
+                _ => (38, 18),
+            });
             round(call.casting(0, &decimal::bounded(precision, scale))?, rounding)
         }
         _ if ty.is_integer() => Ok(call.taking(&[Long])?.arg(0)),

@@ -9,7 +9,7 @@ use datafusion::logical_expr::{Expr, WindowFunctionDefinition, WindowUDF, lit};
 
 use super::{Call, Function, MANY, Modifiers};
 use crate::engine::spark::Typed;
-use crate::engine::spark::coercion::unify;
+use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::error::{PlanError, Result};
 use crate::engine::spark::predicate::case;
 
@@ -83,9 +83,8 @@ fn positive(call: &Call, index: usize) -> Result<Expr> {
 fn shifted(call: Call) -> Result<Typed> {
     let function = if call.name == "lag" { lead_lag::lag_udwf() } else { lead_lag::lead_udwf() };
     let offset = if call.args.len() > 1 { call.constant(1, Typed::constant_integer)? } else { 1 };
-    let (pair, ty) = unify(vec![call.arg(0), call.arg(2)], "The value and its default")?;
-    let pair = Call::of(&call.name, pair);
-    let (value, default) = (pair.arg(0), pair.arg(1));
+    let (value, ty) = (call.arg(0), call.type_of(0));
+    let default = cast(call.arg(2), &ty, OnFault::Fail)?;
     if let Some(default) = default.constant() {
         return typed(call, function, vec![value.expr, lit(offset), lit(default)], ty);
     }
