@@ -177,6 +177,20 @@ fn parquet_reads_back_with_distinct_names() {
 }
 
 #[test]
+fn parquet_takes_an_interval_of_any_fields() {
+    let mut lake = crate::harness::Lake::new();
+    lake.cli(&[
+        "sql",
+        "-o",
+        "spans.parquet",
+        "SELECT INTERVAL 26 HOURS AS a, INTERVAL 2 YEARS AS b",
+    ]);
+    let path = lake.path("spans.parquet").display().to_string();
+    let read = lake.rows(&format!("SELECT * FROM read_files('{path}')"));
+    assert_eq!(read, ["INTERVAL '1 02:00:00' DAY TO SECOND INTERVAL '2-0' YEAR TO MONTH"]);
+}
+
+#[test]
 fn a_closed_pipe_is_recognised_in_every_format() {
     struct Closed;
     impl Write for Closed {

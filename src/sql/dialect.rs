@@ -63,6 +63,16 @@ impl Dialect for SparkDialect {
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        if parser.sees("TIMESTAMP_LTZ")
+            && let Token::SingleQuotedString(text) = parser.peek_nth_token(1).token
+        {
+            let span = parser.next_token().span.union(&parser.next_token().span);
+            return Some(Ok(Expr::TypedString(ast::TypedString {
+                data_type: ast::DataType::Timestamp(None, ast::TimezoneInfo::None),
+                value: ast::Value::SingleQuotedString(text).with_span(span),
+                uses_odbc_syntax: false,
+            })));
+        }
         let literal = if parser.sees("INTERVAL") { interval(parser).transpose() } else { None };
         literal.or_else(|| grammar::operand(parser))
     }

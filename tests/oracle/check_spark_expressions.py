@@ -11,6 +11,7 @@ docs/sql.md names what Lakebook takes and Spark doesn't.
 import argparse
 import random
 import re
+import struct
 import sys
 from collections import Counter
 from pathlib import Path
@@ -50,14 +51,16 @@ def main() -> int:
 
 
 def verdict_of(comparison: Comparison) -> Verdict:
-    """Java before 19 prints some doubles with a spare digit, so doubles are compared by value."""
-
-    def doubles(answer: Answer) -> list[str]:
-        return sorted(repr(value and float(value)) for (value,) in answer.rows)
-
+    """Java before 19 prints some floats with a spare digit, so they are compared by their bits."""
     spark, ours, verdict = comparison.spark, comparison.lakebook, comparison.verdict
-    is_double = verdict == Verdict.OTHER_VALUES and spark.types == ["double"]
-    return Verdict.SAME if is_double and doubles(spark) == doubles(ours) else verdict
+    if verdict != Verdict.OTHER_VALUES or spark.types not in (["float"], ["double"]):
+        return verdict
+
+    def bits(answer: Answer) -> list[bytes]:
+        layout = "f" if spark.types == ["float"] else "d"
+        return sorted(struct.pack(layout, float(text)) if text else b"" for (text,) in answer.rows)
+
+    return Verdict.SAME if bits(spark) == bits(ours) else verdict
 
 
 def queries(seed: int, count: int) -> list[Query]:

@@ -83,16 +83,29 @@ impl Planner<'_> {
     fn align(&self, operands: Vec<Rows>, names: &[String]) -> Result<Vec<LogicalPlan>> {
         let values: Vec<_> = operands.iter().map(Rows::values).collect();
         let fields = names.iter().enumerate().map(|(index, name)| {
-            let types = values.iter().filter_map(|values| Some(&values.get(index)?.ty));
-            Ok((self.unique(name), common_type_of(types, &format!("The values of \"{name}\""))?))
+            // Operands meet from the left, so a value passes through each later common type.
+            let (what, mut steps) = (format!("The values of \"{name}\""), Vec::new());
+            for (operand, values) in values.iter().enumerate() {
+                let so_far = steps.last().map(|(_, ty)| ty).into_iter();
+                let ty = common_type_of(so_far.chain(values.get(index).map(|it| &it.ty)), &what)?;
+                steps.pop_if(|(_, last)| *last == ty);
+                steps.push((operand, ty));
+            }
+            Ok((self.unique(name), steps))
         });
         let fields = fields.collect::<Result<Vec<_>>>()?;
-        let operands = operands.into_iter().zip(values).map(|(rows, values)| {
-            let columns = values.into_iter().zip(&fields);
-            let columns = columns
-                .map(|(value, (name, ty))| Ok(cast(value, ty, OnFault::Fail)?.expr.alias(name)));
-            projection(columns.collect::<Result<_>>()?, rows.plan)
-        });
+        let operands =
+            operands.into_iter().zip(values).enumerate().map(|(operand, (rows, values))| {
+                let columns = values.into_iter().zip(&fields).map(|(value, (name, steps))| {
+                    // The first operand starts with the second.
+                    let mut later = steps.iter().filter(|(last, _)| *last >= operand.max(1));
+                    Ok(later
+                        .try_fold(value, |value, (_, ty)| cast(value, ty, OnFault::Fail))?
+                        .expr
+                        .alias(name))
+                });
+                projection(columns.collect::<Result<_>>()?, rows.plan)
+            });
         operands.collect()
     }
 

@@ -96,7 +96,9 @@ impl Planner<'_> {
             let columns = self.select_item(item, &mut clauses.expansions, scope);
             let columns = columns.map_err(|error| error.at(item.span()))?;
             if let SelectItem::ExprWithAlias { .. } = item {
-                aliases.extend(columns.iter().cloned());
+                let computed =
+                    |it: &Named| Named { value: it.value.clone().computed(), ..it.clone() };
+                aliases.extend(columns.iter().map(computed));
             }
             clauses.outputs.extend(columns);
         }

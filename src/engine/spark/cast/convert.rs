@@ -143,7 +143,9 @@ fn from_exact(digits: i128, scale: i32, to: &DataType) -> Option<Value<'static>>
     let one = || 10_i128.checked_pow(scale.unsigned_abs());
     match to {
         DataType::Boolean => Some((digits != 0).into()),
-        DataType::Float32 | DataType::Float64 => Some(decimal::to_float(digits, scale).into()),
+        // By way of a double, it would be rounded twice.
+        DataType::Float32 => from_text(&decimal::print(digits, scale), to),
+        DataType::Float64 => Some(decimal::to_float(digits, scale).into()),
         DataType::Decimal128(..) => to_decimal((i256::from_i128(digits), scale), to),
         DataType::Timestamp(..) => {
             let micros = i256::from_i128(digits).wrapping_mul(SECOND.into());

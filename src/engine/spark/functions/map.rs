@@ -117,7 +117,7 @@ pub fn subscript(value: Typed, index: Typed) -> Result<Typed> {
     if let Some(name) = index.constant_text() {
         return field(value, &name);
     }
-    let (call, element) = with_element(Call::of("[]", vec![value, index]).taking(&[Array, Long])?)?;
+    let (call, element) = with_element(Call::of("[]", vec![value, index]).taking(&[Array, Int])?)?;
     Ok(call.kernel(element).null_unless_ansi().needing_guard(true).rows(|row| {
         let item = usize::try_from(row.integer(1)?).ok().and_then(|index| row.items(0).get(index));
         item.cloned().ok_or_else(|| out_of_bounds(row, "get"))

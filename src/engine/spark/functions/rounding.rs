@@ -141,7 +141,12 @@ fn format_number(mut call: Call) -> Result<Typed> {
             Some(sign.to_owned() + &decimal::print(rounded.to_i128()?.abs(), scale))
         };
         let plain = match *row.value(0) {
-            Value::Float(float) if float.is_finite() => Some(format!("{float:.width$}")),
+            Value::Float(float) if float.is_finite() => {
+                // Java fills up the shortest digits with zeros.
+                let shortest = float.to_string();
+                let is_cut = shortest.split_once('.').is_some_and(|(_, rest)| rest.len() > width);
+                Some(if is_cut { format!("{float:.width$}") } else { shortest })
+            }
             Value::Float(float) => return Ok(float.to_string().replace("inf", "∞").into()),
             Value::Decimal(digits) => exact(digits),
             _ => exact(row.integer(0)?.into()),
