@@ -78,7 +78,8 @@ pub(super) trait Cursor: Sized {
         let starts = ["SELECT", "WITH", "VALUES", "TABLE", "FROM"];
         let is_column = match self.ahead(second) {
             Token::Word(_) => {
-                ["IS", "IN", "AND", "OR", "LIKE", "AS"].iter().any(|it| self.has_at(second, it))
+                ["IS", "IN", "AND", "OR", "AS"].iter().any(|it| self.has_at(second, it))
+                    || (self.has_at(second, "LIKE") && *self.ahead(second + 1) != Token::LParen)
             }
             Token::Comma | Token::RParen | Token::LBracket | Token::Period => true,
             Token::Eq | Token::Neq | Token::Lt | Token::LtEq | Token::Gt | Token::GtEq => true,

@@ -11,8 +11,15 @@ use super::{Cursor, Parsed, bracketed_list, call, in_brackets, query::query};
 use crate::sql::SparkDialect;
 
 /// Functions that need no brackets. A column of the same name comes first.
-const BARE_FUNCTIONS: [&str; 6] =
-    ["CURRENT_DATE", "CURRENT_TIMESTAMP", "CURRENT_TIME", "CURRENT_USER", "SESSION_USER", "USER"];
+const BARE_FUNCTIONS: [&str; 7] = [
+    "CURRENT_DATE",
+    "CURRENT_TIMESTAMP",
+    "CURRENT_TIME",
+    "CURRENT_USER",
+    "LOCALTIME",
+    "SESSION_USER",
+    "USER",
+];
 
 /// An operand that starts with a word or a bracket. `None` leaves it to sqlparser.
 pub fn operand(parser: &mut Parser) -> Option<Parsed<Expr>> {
@@ -34,6 +41,7 @@ pub fn operand(parser: &mut Parser) -> Option<Parsed<Expr>> {
         Token::Word(_) if parser.sees_any(&["NULL", "TRUE", "FALSE"]) => {
             parser.parse_value().map(Expr::Value)
         }
+        Token::Word(_) if is_text && parser.sees_any(&["X", "TIMESTAMP_LTZ"]) => typed_text(parser),
         Token::Word(_) if is_text && !parser.sees_any(&["NOT", "CASE"]) => return None,
         Token::Word(_) if !stands_alone && parser.sees("NOT") => not(parser),
         Token::Word(_) if !stands_alone && parser.sees("CASE") => {
@@ -74,6 +82,15 @@ fn name_or_call(parser: &mut Parser) -> Parsed<Expr> {
         Ok([name]) => Expr::Identifier(name),
         Err(parts) => Expr::CompoundIdentifier(parts),
     })
+}
+
+/// The literals that sqlparser lacks: `TIMESTAMP_LTZ '..'`, and `X '..'` with a space.
+fn typed_text(parser: &mut Parser) -> Parsed<Expr> {
+    if parser.eat("X") {
+        return Ok(Expr::value(ast::Value::HexStringLiteral(parser.parse_literal_string()?)));
+    }
+    let (data_type, value) = (parser.parse_data_type()?, parser.parse_value()?);
+    Ok(Expr::TypedString(ast::TypedString { data_type, value, uses_odbc_syntax: false }))
 }
 
 fn not(parser: &mut Parser) -> Parsed<Expr> {

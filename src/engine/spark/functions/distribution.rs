@@ -185,9 +185,12 @@ fn merge_into_bins<'a>(row: &Row<'a>, ty: &DataType) -> Outcome<'a> {
             Some((centre, height)) if *centre == value => *height += 1.0,
             _ => bins.insert(at, (value, 1.0)),
         }
-        let pairs = bins.iter().zip(bins.iter().skip(1)).enumerate().filter(|_| bins.len() > most);
-        let gap = |(_, (low, high)): &(usize, (&(f64, f64), &(f64, f64)))| high.0 - low.0;
-        if let Some((at, (&low, &high))) = pairs.min_by(|a, b| gap(a).total_cmp(&gap(b))) {
+        if bins.len() <= most {
+            continue;
+        }
+        let pairs = bins.iter().zip(bins.iter().skip(1)).enumerate();
+        let gaps = pairs.map(|(at, (&low, &high))| (high.0 - low.0, at, low, high));
+        if let Some((_, at, low, high)) = gaps.min_by(|a, b| a.0.total_cmp(&b.0)) {
             let height = low.1 + high.1;
             let centre = low.0 * (low.1 / height) + high.0 / height * high.1;
             bins.splice(at..at + 2, [(centre, height)]);

@@ -104,7 +104,8 @@ fn sha2(call: Call) -> Result<Typed> {
 /// RFC 2104.
 fn hmac<'a>(row: &Row<'a>) -> Outcome<'a> {
     let (key, message, algorithm) = (row.bytes(0)?, row.bytes(1)?, row.text_or(2, "SHA-256"));
-    let (digest, block): (fn(&[u8]) -> Vec<u8>, _) =
+    type Algorithm = fn(&[u8]) -> Vec<u8>;
+    let (digest, block): (Algorithm, _) =
         match algorithm.to_uppercase().replace("SHA-", "SHA").as_str() {
             "MD5" => (|bytes| <md5::Md5 as md5::Digest>::digest(bytes).to_vec(), 64),
             "SHA1" => (|bytes| Sha1::digest(bytes).to_vec(), 64),

@@ -3,12 +3,13 @@
 
 use std::borrow::Cow;
 
+use datafusion::arrow::datatypes::DataType;
+
 use super::json::{push_quoted, push_quoted_in_bmp};
 use super::record_options::Options;
 use crate::engine::spark::cast::print::to_text;
 use crate::engine::spark::error::Result;
 use crate::engine::spark::value::{Fault, Value};
-use datafusion::arrow::datatypes::DataType;
 
 const DEEPEST: usize = 200;
 

@@ -1,4 +1,4 @@
-//! What the manual says of each function, for `SHOW FUNCTIONS`, `DESCRIBE FUNCTION` and completion.
+//! What the manual says of each function, for `SHOW FUNCTIONS` and `DESCRIBE FUNCTION`.
 
 use std::sync::LazyLock;
 

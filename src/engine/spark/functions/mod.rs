@@ -6,6 +6,7 @@ mod binary;
 mod bit_aggregate;
 mod bits;
 mod call;
+mod character;
 mod conditional;
 mod csv;
 mod date;
@@ -57,6 +58,7 @@ use super::kernel::{Outcome, Row};
 const FAMILIES: &[(Kind, &[Function])] = &[
     (Kind::Scalar, conditional::FUNCTIONS),
     (Kind::Scalar, text::FUNCTIONS),
+    (Kind::Scalar, character::FUNCTIONS),
     (Kind::Scalar, pattern::FUNCTIONS),
     (Kind::Scalar, hash::FUNCTIONS),
     (Kind::Scalar, math::FUNCTIONS),
@@ -187,7 +189,8 @@ mod tests {
     #[test]
     fn the_manual_lists_every_function() {
         let listed: Vec<_> = super::manual::function_entries().iter().map(|it| it.name).collect();
-        let known: Vec<_> = super::names().collect();
+        let of_files = crate::engine::files::FILE_FUNCTIONS.map(|(name, _)| name);
+        let known: Vec<_> = super::names().chain(of_files).collect();
         let unlisted = known.iter().filter(|name| !listed.contains(name));
         let unknown = listed.iter().filter(|name| !known.contains(name));
         assert_eq!(unlisted.chain(unknown).collect::<Vec<_>>(), [&""; 0]);

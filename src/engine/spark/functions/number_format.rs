@@ -3,7 +3,7 @@
 use datafusion::arrow::datatypes::DataType;
 
 use super::Param::*;
-use super::text::digit_value;
+use super::character::digit_value;
 use super::{Call, Function, encoding};
 use crate::engine::spark::cast::print::excerpt;
 use crate::engine::spark::data_type::is_binary;

@@ -7,7 +7,7 @@ use crate::engine::spark::calendar::DAY;
 use crate::engine::spark::cast::convert;
 use crate::engine::spark::cast::print::{excerpt, to_text};
 use crate::engine::spark::data_type::{
-    TIMESTAMP_NTZ, arrow_type, is_text, map_parts, struct_of, timestamp,
+    TIMESTAMP_NTZ, arrow_type, is_text, map_parts, struct_of, timestamp, type_name,
 };
 use crate::engine::spark::date_pattern::DatePattern;
 use crate::engine::spark::error::{PlanError, Result};
@@ -214,6 +214,6 @@ pub(super) fn spell_schema(ty: &DataType) -> String {
             });
             format!("STRUCT<{}>", fields.collect::<Vec<_>>().join(", "))
         }
-        _ => crate::engine::spark::type_name(ty).to_uppercase(),
+        _ => type_name(ty).to_uppercase(),
     }
 }

@@ -4,7 +4,7 @@ use datafusion_spark::function::string as spark_string;
 
 use super::Function;
 use super::Param::*;
-use super::text::digit_value;
+use super::character::digit_value;
 
 pub const FUNCTIONS: &[Function] = &[
     Function::rows("levenshtein", &[Text, Text, Int], Int, |row| {
