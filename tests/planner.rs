@@ -76,14 +76,29 @@ fn what_would_expand_without_bound_is_refused() {
         .map(|n| format!(", c{} AS (SELECT * FROM c{n} UNION ALL SELECT * FROM c{n})", n + 1))
         .collect();
     let aliases: String = (0..40).map(|n| format!(", a{n} + a{n} AS a{}", n + 1)).collect();
+    let chained: String = (0..700).map(|n| format!(", a{n} + 1 AS a{}", n + 1)).collect();
     let cases = [
         (format!("WITH c0 AS (SELECT 1){doubling} SELECT * FROM c40"), "10000 steps"),
         (format!("SELECT id AS a0{aliases} FROM orders"), "20000 terms"),
         (
             format!("SELECT {}id{} FROM orders", "nullif(".repeat(40), ", 1)".repeat(40)),
-            "20000 terms",
+            "10 conditions",
         ),
-        (format!("SELECT id{} FROM orders", " + id".repeat(251)), "at most 250"),
+        (format!("SELECT id{} FROM orders", " + id".repeat(301)), "at most 300"),
+        (format!("SELECT id{} FROM orders", "::string::int".repeat(200)), "at most 300"),
+        (format!("SELECT id AS a0{chained} FROM orders"), "600 levels"),
+        (
+            format!(
+                "SELECT {}id > 0{} FROM orders",
+                "CASE WHEN ".repeat(30),
+                " THEN true END".repeat(30)
+            ),
+            "10 conditions",
+        ),
+        (format!("{}SELECT 1{}", "SELECT (".repeat(30), ")".repeat(30)), "8 one-value"),
+        (format!("SELECT 1 FROM orders{}", ", range(1)".repeat(5000)), "256 joins"),
+        (format!("SELECT 1{}", " EXCEPT SELECT 2".repeat(1000)), "256 joins"),
+        (format!("SELECT 1{}", ", 1".repeat(10_000)), "10000 columns"),
     ];
     for (sql, message) in cases {
         let error = lake.error(&sql);

@@ -5,7 +5,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 const NUMBER_SUFFIXES: [&str; 6] = ["BD", "D", "F", "L", "S", "Y"];
 
 /// Finishes tokens that were read with their escapes left in: decodes strings and quoted names,
-/// and makes one token of `r'..'` and of a number with a suffix.
+/// and makes one token of `r'..'`, of `!>` and of a number with a suffix.
 pub(super) fn decode(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let mut decoded: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
     for mut next in tokens {
@@ -30,6 +30,8 @@ pub(super) fn decode(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
             {
                 (number, true)
             }
+            (Some(Token::ExclamationMark), Token::Gt) => (Token::LtEq, true),
+            (Some(Token::ExclamationMark), Token::Lt) => (Token::GtEq, true),
             (Some(Token::Period), token) => (token, false),
             (_, token) => (bare_word(&token).and_then(suffixed).unwrap_or(token), false),
         };

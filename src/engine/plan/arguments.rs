@@ -2,7 +2,8 @@
 
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, Spanned, Value};
 
-use super::scope::{Named, Scope, check_size};
+use super::limits::check_size;
+use super::scope::{Named, Scope};
 use super::{PlanError, Planner, Result};
 use crate::engine::spark::Typed;
 use crate::engine::spark::functions::lambda;

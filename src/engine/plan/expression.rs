@@ -6,6 +6,7 @@ use sqlparser::ast::{self, BinaryOperator, Expr as Sql, Spanned, UnaryOperator};
 
 use super::call::plain_arguments;
 use super::from::last_part;
+use super::limits::check_size;
 use super::literal::{constant, escape, interval_literal, text};
 use super::scope::{Scope, repeatable};
 use super::{PlanError, Planner, Result, refuse};
@@ -15,11 +16,12 @@ use crate::engine::spark::functions::{Call, json_access, map};
 use crate::engine::spark::predicate::{self, compare, condition};
 use crate::engine::spark::{Typed, arrow_type, literal};
 
-/// DataFusion's time to plan an expression grows steeply with its depth.
-const LONGEST_CHAIN: usize = 250;
-
 impl Planner<'_> {
     pub(super) fn expression(&self, expr: &Sql, scope: Scope) -> Result<Typed> {
+        self.depth.descend(|| self.operation(expr, scope))
+    }
+
+    fn operation(&self, expr: &Sql, scope: Scope) -> Result<Typed> {
         let Sql::BinaryOp { left, op, right } = expr else {
             return self.operand(expr, scope).map_err(|error| locate(error, expr));
         };
@@ -33,15 +35,6 @@ impl Planner<'_> {
             BinaryOperator::And => connect(Operator::And),
             BinaryOperator::Or => connect(Operator::Or),
             BinaryOperator::StringConcat => self.builtin("concat", chain(expr, op), scope),
-            _ if std::iter::successors(Some(expr), left_operand)
-                .nth(LONGEST_CHAIN + 1)
-                .is_some() =>
-            {
-                Err(PlanError::new(format!(
-                    "An expression may chain at most {LONGEST_CHAIN} arithmetic operators. Group \
-                     them in brackets."
-                )))
-            }
             _ => binary(self.expression(left, scope)?, op, self.expression(right, scope)?),
         };
         value.map_err(|error| locate(error, expr))
@@ -246,7 +239,7 @@ impl Planner<'_> {
         });
         let branches = branches.collect::<Result<_>>()?;
         let otherwise = otherwise.map(|otherwise| self.expression(otherwise, scope)).transpose()?;
-        predicate::case(branches, otherwise.unwrap_or_else(Typed::null))
+        check_size(predicate::case(branches, otherwise.unwrap_or_else(Typed::null))?)
     }
 
     /// LIKE with one pattern, or with `ANY`, `SOME` or `ALL` of a list.
@@ -296,10 +289,6 @@ pub(super) fn chain<'e>(mut expr: &'e Sql, operator: &BinaryOperator) -> Vec<&'e
     operands.push(expr);
     operands.reverse();
     operands
-}
-
-fn left_operand<'e>(expr: &&'e Sql) -> Option<&'e Sql> {
-    if let Sql::BinaryOp { left, .. } = expr { Some(left) } else { None }
 }
 
 /// Finding an expression's span walks all of it, so that is only done for an error without one.

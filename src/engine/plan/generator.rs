@@ -7,6 +7,7 @@ use sqlparser::ast::{self, Ident};
 
 use super::call::plain_arguments;
 use super::from::{TableCall, check_name_count, column_names, last_part};
+use super::limits::check_plan;
 use super::scope::{Named, Relation, Scope};
 use super::{PlanError, Planner, Result, projection};
 use crate::engine::spark::Typed;
@@ -22,6 +23,7 @@ pub(super) struct Expansion {
 
 impl Expansion {
     pub fn apply(self, input: LogicalPlan) -> Result<LogicalPlan> {
+        check_plan(&input)?;
         let fields = self.arrays.iter().map(|(field, _)| field.clone()).collect();
         let kept = input.schema().columns().into_iter().map(Expr::Column);
         let arrays = self.arrays.into_iter().map(|(field, array)| array.alias(field.name));

@@ -120,9 +120,13 @@ impl Planner<'_> {
                 clauses.having.take().into_iter().chain([count(lit(1_i64)).gt(lit(0_i64))]),
             );
         }
-        let calls = find_aggregate_exprs(clauses.exprs().into_iter().map(|expr| &*expr));
-        if calls.is_empty() && grouping.keys.is_empty() && clauses.having.is_none() {
-            return Ok(input);
+        let mut calls = find_aggregate_exprs(clauses.exprs().into_iter().map(|expr| &*expr));
+        if calls.is_empty() && grouping.keys.is_empty() {
+            if clauses.having.is_none() {
+                return Ok(input);
+            }
+            // HAVING makes one group of all rows, which DataFusion does only for an aggregate.
+            calls.push(count(lit(1_i64)));
         }
         let ungrouped = input.schema().clone();
         let mut computed: Vec<_> = ungrouped.columns().into_iter().map(Expr::Column).collect();

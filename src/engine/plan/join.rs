@@ -5,6 +5,7 @@ use datafusion::logical_expr::{Expr, JoinType, LogicalPlanBuilder, Operator, lit
 use sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator, Spanned};
 
 use super::from::TableCall;
+use super::limits::check_plan;
 use super::scope::{Named, Relation, Scope};
 use super::{PlanError, Planner, Result};
 use crate::engine::spark::functions::Call;
@@ -50,6 +51,7 @@ impl Planner<'_> {
         constraint: &JoinConstraint,
         scope: Scope,
     ) -> Result<Relation> {
+        check_plan(&left.plan)?;
         if let (JoinType::Inner, JoinConstraint::None) = (kind, constraint)
             && let Some(call) = TableCall::of(right).filter(TableCall::is_generator)
         {

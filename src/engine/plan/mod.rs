@@ -12,6 +12,7 @@ mod from;
 mod generator;
 mod grouping;
 mod join;
+mod limits;
 mod literal;
 mod naming;
 mod pivot;
@@ -46,6 +47,7 @@ pub struct Planner<'a> {
     relations: Vec<LogicalPlan>,
     created: chrono::DateTime<chrono::Utc>,
     variables: Option<&'a Variables>,
+    depth: limits::Depth,
     names_made: Cell<usize>,
     lateral_names: Names,
 }
@@ -61,6 +63,7 @@ impl<'a> Planner<'a> {
             relations,
             created: chrono::Utc::now(),
             variables: None,
+            depth: limits::Depth::default(),
             names_made: Cell::new(0),
             lateral_names: Names::new("lateral"),
         }

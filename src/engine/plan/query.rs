@@ -5,6 +5,7 @@ use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::{ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, SortExpr, Union};
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier, Spanned};
 
+use super::limits::check_plan;
 use super::scope::{Named, Rows, Scope};
 use super::{PlanError, Planner, Result, projection};
 use crate::engine::spark::Typed;
@@ -23,6 +24,7 @@ impl Planner<'_> {
         if let Some(limit) = &query.limit_clause {
             rows.plan = self.limited(rows.plan, limit)?;
         }
+        check_plan(&rows.plan)?;
         Ok(rows)
     }
 
@@ -70,6 +72,7 @@ impl Planner<'_> {
     }
 
     fn union_all(&self, mut operands: Vec<Rows>) -> Result<Rows> {
+        operands.first().map_or(Ok(()), |first| check_plan(&first.plan))?;
         if let (1, Some(only)) = (operands.len(), operands.first().cloned()) {
             return Ok(only);
         }

@@ -8,6 +8,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use sqlparser::ast::{Ident, NamedWindowDefinition};
 use sqlparser::tokenizer::Span;
 
+use super::limits::check_size;
 use super::{PlanError, Result};
 use crate::engine::spark::Typed;
 use crate::engine::spark::functions::map::field;
@@ -213,17 +214,4 @@ pub fn repeatable(value: Typed) -> Result<Typed> {
         ));
     }
     check_size(value)
-}
-
-/// Copies of copies double in size, so a short text could otherwise make a huge expression.
-pub fn check_size(value: Typed) -> Result<Typed> {
-    const MOST_NODES: usize = 20_000;
-    let mut nodes = 0..MOST_NODES;
-    if value.expr.exists(|_| Ok(nodes.next().is_none()))? {
-        return Err(PlanError::new(format!(
-            "The expression expands to more than {MOST_NODES} terms. Compute parts of it in a \
-             subquery."
-        )));
-    }
-    Ok(value)
 }

@@ -10,6 +10,7 @@ use sqlparser::ast::{self, SelectItem, Spanned};
 use super::expression::chain;
 use super::generator::Expansion;
 use super::grouping::{first_column, replace};
+use super::limits::check_width;
 use super::scope::{Named, Rows, Scope};
 use super::star::{except, fields, star};
 use super::{PlanError, Planner, Result, naming, projection};
@@ -91,6 +92,7 @@ impl Planner<'_> {
 
     fn select_list(&self, items: &[SelectItem], scope: Scope) -> Result<Clauses> {
         let (mut clauses, mut aliases) = (Clauses::default(), Vec::new());
+        check_width(items.len())?;
         for item in items {
             let scope = scope.with_aliases(&aliases, false);
             let columns = self.select_item(item, &mut clauses.expansions, scope);
@@ -101,6 +103,7 @@ impl Planner<'_> {
                 aliases.extend(columns.iter().map(computed));
             }
             clauses.outputs.extend(columns);
+            check_width(clauses.outputs.len())?;
         }
         if clauses.outputs.is_empty() {
             return Err(PlanError::new("The select list has no columns."));

@@ -11,6 +11,7 @@ use sqlparser::ast::{self, NamedWindowExpr, Spanned};
 
 use super::expression::is_window;
 use super::grouping::replace;
+use super::limits::check_plan;
 use super::query::sort_key;
 use super::scope::Scope;
 use super::select::Clauses;
@@ -32,7 +33,14 @@ impl Planner<'_> {
             spec.partition_by.iter().map(|key| Ok(one_zero(self.expression(key, scope)?).expr));
         let partition_by = partition_by.collect::<Result<_>>()?;
         let keys = spec.order_by.iter().map(|key| self.expression(&key.expr, scope).map(one_zero));
-        let keys = keys.collect::<Result<Vec<_>>>()?;
+        let mut keys = keys.collect::<Result<Vec<_>>>()?;
+        // Where a key plus its distance overflows, DataFusion takes in the rows with a NULL key.
+        if let (Some(ast::WindowFrame { units: ast::WindowFrameUnits::Range, .. }), [key]) =
+            (&spec.window_frame, keys.as_mut_slice())
+            && key.ty.is_signed_integer()
+        {
+            *key = cast(key.clone(), &DataType::Int64, OnFault::Fail)?;
+        }
         let frame = match &spec.window_frame {
             Some(frame) => self.frame(frame, &keys)?,
             None => WindowFrame::new((!keys.is_empty()).then_some(false)),
@@ -118,6 +126,7 @@ impl Planner<'_> {
             let calls: Vec<Expr> =
                 results.iter().map(|(call, field)| call.clone().alias(&field.name)).collect();
             plan = LogicalPlan::Window(Window::try_new(calls, plan.into())?);
+            check_plan(&plan)?;
             replace(clauses.exprs(), &results)?;
         }
         Ok(plan)

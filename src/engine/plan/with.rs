@@ -1,10 +1,10 @@
 //! The queries of a WITH clause, recursive ones too.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{Field, Schema};
 use datafusion::common::TableReference;
-use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
@@ -24,23 +24,22 @@ const DEFAULT_LEVELS: usize = 100;
 
 impl Planner<'_> {
     /// The queries that `scope` sees, and after them those of `with`.
-    pub(super) fn ctes(
+    pub(super) fn ctes<'s>(
         &self,
         with: Option<&ast::With>,
-        scope: Scope,
-    ) -> Result<Vec<(String, Rows)>> {
+        scope: Scope<'s>,
+    ) -> Result<Cow<'s, [(String, Rows)]>> {
+        let Some(with) = with else { return Ok(scope.ctes.into()) };
         let mut ctes = scope.ctes.to_vec();
-        let Some(with) = with else { return Ok(ctes) };
         for cte in &with.cte_tables {
             let (name, scope) = (&cte.alias.name, Scope { ctes: &ctes, ..scope });
             let rows = match with.recursive && reads(&cte.query, &name.value) {
                 true => self.recursive(cte, scope),
                 false => rename(self.rows(&cte.query, scope)?, &cte.alias),
             };
-            let rows = rows.and_then(|rows| check_size(&rows.plan).map(|()| rows));
             ctes.push((name.value.clone(), rows.map_err(|error| error.at(name.span))?));
         }
-        Ok(ctes)
+        Ok(ctes.into())
     }
 
     fn recursive(&self, cte: &ast::Cte, scope: Scope) -> Result<Rows> {
@@ -60,7 +59,7 @@ impl Planner<'_> {
         };
         let is_cut = cte.query.order_by.is_some() || cte.query.limit_clause.is_some();
         refuse([(is_cut, "ORDER BY or LIMIT inside a recursive query")])?;
-        let mut ctes = self.ctes(cte.query.with.as_ref(), scope)?;
+        let mut ctes = self.ctes(cte.query.with.as_ref(), scope)?.into_owned();
         let start = rename(self.body(start, Scope { ctes: &ctes, ..scope })?, &cte.alias)?;
         let levels = cte.from.as_ref().and_then(|levels| levels.value.parse().ok());
         let name = recursion_name(&self.unique(own), levels.unwrap_or(DEFAULT_LEVELS));
@@ -109,18 +108,4 @@ fn reads(query: &impl ast::Visit, table: &str) -> bool {
             false => std::ops::ControlFlow::Continue(()),
         });
     search.is_break()
-}
-
-/// Each use of a CTE is planned as a copy, so CTEs that use others twice double in size.
-fn check_size(plan: &LogicalPlan) -> Result<()> {
-    const MOST_STEPS: usize = 10_000;
-    let mut steps = 0..MOST_STEPS;
-    let count =
-        |_: &_| Ok(steps.next().map_or(TreeNodeRecursion::Stop, |_| TreeNodeRecursion::Continue));
-    if plan.apply_with_subqueries(count)? == TreeNodeRecursion::Stop {
-        return Err(PlanError::new(format!(
-            "This query expands to more than {MOST_STEPS} steps. Save a part of it as a table."
-        )));
-    }
-    Ok(())
 }

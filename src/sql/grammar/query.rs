@@ -13,12 +13,19 @@ use sqlparser::{
 use super::{Cursor, Parsed, from, in_brackets, select, unsupported};
 use crate::sql::same_name;
 
+const MAX_CTES: usize = 1_000;
+
 pub fn query(parser: &mut Parser) -> Parsed<Box<Query>> {
     let with = parser.after("WITH", |parser| {
         let with_token = parser.get_current_token().clone().into();
         let is_name = parser.has_at(1, "AS") || *parser.ahead(1) == Token::LParen;
         let recursive = !is_name && parser.eat("RECURSIVE");
-        Ok(ast::With { with_token, recursive, cte_tables: parser.parse_comma_separated(cte)? })
+        let mut allowed = 0..MAX_CTES;
+        let cte_tables = parser.parse_comma_separated(|parser| match allowed.next() {
+            Some(_) => cte(parser),
+            None => unsupported(parser, &format!("A WITH clause of more than {MAX_CTES} queries")),
+        })?;
+        Ok(ast::With { with_token, recursive, cte_tables })
     })?;
     let mut body = unions(parser)?;
     let sort_keys = |parser: &mut Parser| parser.parse_comma_separated(Parser::parse_order_by_expr);

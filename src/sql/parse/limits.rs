@@ -11,7 +11,7 @@ use crate::sql::grammar::is_word;
 const MAX_BYTES: usize = 16 << 20;
 const MAX_BRACKETS: usize = 128;
 /// Each operand inside another counts, in brackets or not.
-pub(super) const MAX_RECURSION: usize = 256;
+pub(super) const MAX_RECURSION: usize = 300;
 const MAX_CHAINED_OPERATORS: usize = 2_000;
 
 pub(super) fn check_size(text: &str) -> Parsed<()> {

@@ -9,8 +9,8 @@ use datafusion::error::Result;
 use datafusion::functions::core::expr_fn::coalesce;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{
-    Aggregate, Distinct, Expr, Join, JoinType, Limit, LogicalPlan, LogicalPlanBuilder, Operator,
-    Union, binary_expr, lit, when,
+    Aggregate, Distinct, EmptyRelation, Expr, Join, JoinType, Limit, LogicalPlan,
+    LogicalPlanBuilder, Operator, Union, binary_expr, lit, when,
 };
 
 use super::correlation::{Names, columns_of, first_rows, is_correlated, unsupported};
@@ -111,10 +111,11 @@ impl<'a> Domain<'a> {
             return groups.project([columns_of(plan), keys].concat())?.build();
         }
         // A member without rows has no group, and gets what the aggregates give for no rows.
-        let nothing = LogicalPlanBuilder::from(input).limit(0, Some(0))?.build()?;
+        let nothing = EmptyRelation { produce_one_row: false, schema: input.schema().clone() };
         let renamed = columns_of(plan).into_iter().map(|result| result.alias(self.names.next()));
-        let defaults =
-            grouped(nothing, Vec::new())?.project(renamed.collect::<Vec<_>>())?.build()?;
+        let defaults = grouped(LogicalPlan::EmptyRelation(nothing), Vec::new())?
+            .project(renamed.collect::<Vec<_>>())?
+            .build()?;
         let marker = self.names.next();
         let marked = [columns_of(plan), keys.clone(), vec![lit(true).alias(&marker)]].concat();
         let members = self.members()?;

@@ -13,7 +13,8 @@ use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::expr_rewriter::{NamePreserver, strip_outer_reference};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{
-    Aggregate, Expr, FetchType, Join, JoinType, Limit, LogicalPlan, LogicalPlanBuilder, lit, when,
+    Aggregate, EmptyRelation, Expr, FetchType, Join, JoinType, Limit, LogicalPlan,
+    LogicalPlanBuilder, Projection, lit, when,
 };
 use datafusion::optimizer::AnalyzerRule;
 
@@ -49,16 +50,43 @@ pub fn lateral_join(
 ) -> Result<LogicalPlan> {
     let columns = [columns_of(&left), columns_of(&right)].concat();
     let right = right.transform_up_with_subqueries(|node| rewrite(node, names))?.data;
-    let rows = Outer { plan: left.clone(), names }.uncorrelated(&right)?;
+    if let (JoinType::Inner, Some(values)) = (kind, only_values(&right)) {
+        let values = values.into_iter().zip(right.schema().columns());
+        let values = values.map(|(value, name)| {
+            strip_outer_reference(value).alias_qualified(name.relation, name.name)
+        });
+        let all = [columns_of(&left), values.collect()].concat();
+        return LogicalPlanBuilder::from(left)
+            .project(all)?
+            .filter(condition.unwrap_or(lit(true)))?
+            .build();
+    }
+    let rows = Outer::new(left.clone(), names).uncorrelated(&right)?;
     let conditions = rows.conditions().into_iter().map(strip_outer_reference).chain(condition);
     let condition = conjunction(conditions).unwrap_or(lit(true));
     LogicalPlanBuilder::from(left).join_on(rows.plan, kind, [condition])?.project(columns)?.build()
 }
 
+/// The select list of a subquery without FROM, which needs no join.
+fn only_values(plan: &LogicalPlan) -> Option<Vec<Expr>> {
+    match plan {
+        LogicalPlan::SubqueryAlias(alias) => only_values(&alias.input),
+        LogicalPlan::Projection(Projection { expr, input, .. })
+            if matches!(
+                **input,
+                LogicalPlan::EmptyRelation(EmptyRelation { produce_one_row: true, .. })
+            ) =>
+        {
+            Some(expr.iter().cloned().map(Expr::unalias).collect())
+        }
+        _ => None,
+    }
+}
+
 /// Evaluates each subquery of an ON clause beside the one side that it uses.
 fn rewrite_join(join: &Join, filter: Expr, names: &Names) -> Result<LogicalPlan> {
     let mut sides =
-        [&join.left, &join.right].map(|side| Outer { plan: LogicalPlan::clone(side), names });
+        [&join.left, &join.right].map(|side| Outer::new(LogicalPlan::clone(side), names));
     let filter = filter.transform_up(|expr| {
         let (Expr::ScalarSubquery(subquery)
         | Expr::Exists(Exists { subquery, .. })
@@ -92,7 +120,7 @@ fn rewrite(node: LogicalPlan, names: &Names) -> Result<Transformed<LogicalPlan>>
     let (&[input], true) = (node.inputs().as_slice(), exprs.iter().any(needs_join)) else {
         return Ok(Transformed::no(node));
     };
-    let mut outer = Outer { plan: input.clone(), names };
+    let mut outer = Outer::new(input.clone(), names);
     let rewritten = if let LogicalPlan::Filter(filter) = &node {
         outer.filter(filter.predicate.clone())?;
         outer.plan
@@ -117,15 +145,22 @@ fn needs_join(expr: &Expr) -> bool {
 /// The rows that subqueries are evaluated for, with the joins made so far.
 struct Outer<'a> {
     plan: LogicalPlan,
+    /// The rows before those joins, so that a domain doesn't copy the ones before it.
+    unjoined: LogicalPlan,
     names: &'a Names,
 }
 
-impl Outer<'_> {
+impl<'a> Outer<'a> {
+    fn new(plan: LogicalPlan, names: &'a Names) -> Self {
+        Self { unjoined: plan.clone(), plan, names }
+    }
+
     fn filter(&mut self, predicate: Expr) -> Result<()> {
         let (joined, plain) =
             split_conjunction_owned(predicate).into_iter().partition::<Vec<_>, _>(needs_join);
         // First, because these hold the keys of tables that were listed with commas.
         self.keep(conjunction(plain))?;
+        self.unjoined = self.plan.clone();
         for condition in joined {
             let remaining = match &condition {
                 // DataFusion has a hash join for this one.
@@ -153,7 +188,7 @@ impl Outer<'_> {
 
     fn uncorrelated(&self, plan: &LogicalPlan) -> Result<Uncorrelated> {
         Uncorrelated::new(plan, self.names)
-            .or_else(|_| Uncorrelated::over_domain(plan, &self.plan, self.names))
+            .or_else(|_| Uncorrelated::over_domain(plan, &self.unjoined, self.names))
     }
 
     fn keep(&mut self, condition: Option<Expr>) -> Result<()> {
@@ -214,7 +249,7 @@ impl Outer<'_> {
             Ok(groups) if aggregate.aggr_expr.iter().all(is_plain) => groups,
             _ => Uncorrelated::over_domain(
                 &LogicalPlan::Aggregate(aggregate.clone()),
-                &self.plan,
+                &self.unjoined,
                 self.names,
             )?,
         };
