@@ -122,6 +122,7 @@ impl Planner<'_> {
 
     /// `range([start,] end [, step [, partitions]])`.
     fn range(&self, call: &TableCall, scope: Scope) -> Result<Rows> {
+        refuse([(call.name == "identifier", "IDENTIFIER of anything but constants joined by ||")])?;
         if call.name != "range" {
             let message =
                 format!("The table function \"{}\" is unknown or not supported.", call.name);

@@ -18,7 +18,7 @@ pub(super) fn constant(value: &ast::Value) -> Result<Typed> {
 pub(super) fn text(value: &ast::Value) -> Result<String> {
     match value {
         ast::Value::Placeholder(name) => {
-            Err(PlanError::new(format!("The parameter {name} has no value.")))
+            Err(PlanError::new(format!("{name} is no parameter here. Write :name or ${{name}}.")))
         }
         ast::Value::Number(digits, false) => Ok(digits.clone()),
         _ => value

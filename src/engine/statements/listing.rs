@@ -15,6 +15,11 @@ use crate::{
 pub(super) fn show(attempt: &Attempt<'_>, show: &Show) -> Result<Rows> {
     let (catalog, current) = (attempt.catalog, &attempt.session.current);
     match show {
+        Show::Settings { key: Some(key) }
+            if let Some(value) = attempt.session.parameters.get(key) =>
+        {
+            rows_of([("key", texts([key])), ("value", texts([value.to_string()]))])
+        }
         Show::Settings { key } => {
             let (keys, values): (Vec<_>, Vec<_>) =
                 attempt.session.settings.list(key.as_deref()).into_iter().unzip();
