@@ -1,8 +1,10 @@
 //! Literals in the syntax tree.
 
+use datafusion::arrow::datatypes::DataType;
 use sqlparser::ast::{self, Expr as Sql};
 
 use super::{PlanError, Result};
+use crate::engine::spark::cast::{OnFault, cast};
 use crate::engine::spark::{Typed, literal};
 
 pub(super) fn constant(value: &ast::Value) -> Result<Typed> {
@@ -33,6 +35,11 @@ pub(super) fn escape(clause: Option<&ast::ValueWithSpan>) -> Result<char> {
     text(&clause.value)?
         .parse()
         .map_err(|_| PlanError::new("ESCAPE takes one character.").at(clause.span))
+}
+
+/// The literal as Spark spells it, whichever way it was written.
+pub(super) fn interval_text(interval: &ast::Interval) -> Option<String> {
+    cast(interval_literal(interval).ok()?, &DataType::Utf8, OnFault::Fail).ok()?.constant_text()
 }
 
 pub(super) fn interval_literal(interval: &ast::Interval) -> Result<Typed> {

@@ -52,6 +52,9 @@ pub fn abridged(expr: &Expr) -> String {
 fn describe(expr: &Expr) -> String {
     let not = |negated: &bool, name: String| if *negated { format!("(NOT {name})") } else { name };
     match expr {
+        Expr::Interval(interval) if let Some(text) = super::literal::interval_text(interval) => {
+            text
+        }
         Expr::Nested(inner) => describe(inner),
         Expr::Value(value) => match &value.value {
             ast::Value::Number(digits, _) => {

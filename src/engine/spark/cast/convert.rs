@@ -148,12 +148,16 @@ fn from_exact(digits: i128, scale: i32, to: &DataType) -> Option<Value<'static>>
         DataType::Float64 => Some(decimal::to_float(digits, scale).into()),
         DataType::Decimal128(..) => to_decimal((i256::from_i128(digits), scale), to),
         DataType::Timestamp(..) => {
-            let micros = i256::from_i128(digits).wrapping_mul(SECOND.into());
+            // Spark multiplies with 34 significant digits, and keeps the low 64 bits.
+            let excess = (digits.unsigned_abs().checked_ilog10().unwrap_or(0) as i32 - 33).max(0);
+            let micros =
+                decimal::shift(decimal::shift(i256::from_i128(digits), -excess)?, excess + 6)?;
             Some((micros.checked_div(i256::from_i128(one()?))?.as_i128() as i64).into())
         }
         _ if let Some(fields) = Fields::of(to) => {
             let count = i256::from_i128(digits).wrapping_mul(fields.last.size().into());
-            to_interval(decimal::shift(count, -scale)?.to_i128()?, to)
+            // What is less than the last field is kept, though it isn't printed.
+            to_integer(decimal::shift(count, -scale)?.to_i128()?, to)
         }
         _ => to_integer(digits / one()?, to),
     }

@@ -14,8 +14,8 @@ pub(super) use self::convert::convert;
 use self::convert::{Rules, convert_by};
 use super::calendar::zone_of;
 use super::data_type::{
-    canonical, is_binary, is_datetime, is_interval, is_number, is_text, map_parts, timestamp,
-    type_name,
+    DAY_INTERVAL, canonical, is_binary, is_datetime, is_interval, is_number, is_text, map_parts,
+    timestamp, type_name,
 };
 use super::error::{PlanError, Result};
 use super::kernel::{Kernel, Operand};
@@ -64,6 +64,9 @@ pub fn cast(value: Typed, to: &DataType, on_fault: OnFault) -> Result<Typed> {
     let exists = |from: &_, to: &_| {
         can_cast(from, to) || (rules == Rules::Legacy && legacy::can_cast(from, to))
     };
+    if to == DAY_INTERVAL && decimal::digits(&from).is_some_and(|(_, scale)| scale > 0) {
+        return Err(PlanError::unsupported("A cast of a fraction to INTERVAL DAY"));
+    }
     if !all_parts(&from, &to, &exists) {
         let (from, to) = (type_name(&from), type_name(&to));
         return Err(PlanError::new(format!("Can't cast {from} to {to}.")));

@@ -37,7 +37,8 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     Function::planned("nanvl", 2..=2, |call| {
         let is_nan = Call::of("isnan", vec![call.arg(0)]).apply()?;
-        let are_floats = call.args.iter().all(|arg| arg.ty == DataType::Float32);
+        let are_floats = call.type_of(0) == DataType::Float32
+            && matches!(call.type_of(1), DataType::Float32 | DataType::Null);
         let call = if are_floats { call } else { call.taking(&[Double])? };
         case(vec![(is_nan.expr, call.arg(1))], call.arg(0))
     }),
