@@ -8,6 +8,7 @@ mod flow;
 mod harness;
 mod model;
 mod output;
+mod pipelines;
 mod planner;
 #[cfg(unix)]
 mod pty;

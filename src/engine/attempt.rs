@@ -8,29 +8,26 @@ use datafusion::{
         array::RecordBatch,
         datatypes::{DataType, Field, TimeUnit},
     },
-    catalog::{MemTable, TableProvider},
+    catalog::TableProvider,
     common::DFSchema,
     datasource::provider_as_source,
     execution::SessionState,
-    logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder},
+    logical_expr::{ExprSchemable, LogicalPlan, LogicalPlanBuilder},
     scalar::ScalarValue,
 };
-use futures::{FutureExt, future::BoxFuture};
 use sqlparser::ast;
 
 use super::{
     Engine, EngineError, Result, Session,
+    datasets::{Input, Streams},
     error::At,
-    files::{self, Listing},
-    information,
     plan::{PlanError, Planner},
-    settings::Settings,
     spark,
 };
 use crate::{
     lake::{Catalog, Entry, Moment, Monitor, Namespaces, SchemaName, Snapshot, Staging, Table},
-    ops::{self, Sample},
-    sql::{self, AsOf, Relation, RelationSource, Statement, StatementKind, TableRef},
+    ops::{self, Findings, Sample},
+    sql::{self, AsOf, Statement, TableRef},
 };
 
 pub(super) struct Attempt<'a> {
@@ -43,10 +40,16 @@ pub(super) struct Attempt<'a> {
     pinned: HashMap<PathBuf, Snapshot>,
     /// The versions that queries read, as opposed to those that are only written.
     pub(super) read: Vec<(Table, u64)>,
+    pub(super) written: Option<Table>,
     /// What to tell the user about the table that is being written.
     pub(super) if_it_fails: Option<String>,
     /// The views being planned, outermost first.
-    open_views: Vec<String>,
+    pub(super) open_views: Vec<String>,
+    /// What the queries planned so far depend on.
+    pub(super) inputs: Vec<Input>,
+    /// Present while a flow's query is being planned.
+    pub(super) streams: Option<Streams>,
+    pub(super) findings: Findings,
 }
 
 /// SQL, with the place from which its names are looked up.
@@ -57,8 +60,6 @@ pub(super) struct Scope<'a> {
     /// A stored view outlives the session, so it can't use temporary ones.
     pub(super) sees_temporary_views: bool,
 }
-
-const MAX_VIEW_DEPTH: usize = 100;
 
 impl<'a> Attempt<'a> {
     pub(super) fn new(
@@ -83,7 +84,7 @@ impl<'a> Attempt<'a> {
             shortcuts: session.settings.shortcuts,
             sample: session.is_dry_run.then(Sample::default),
         };
-        let (pinned, read, open_views) = Default::default();
+        let (pinned, read, open_views, inputs, findings) = Default::default();
         Self {
             engine,
             catalog: &engine.catalog,
@@ -92,8 +93,12 @@ impl<'a> Attempt<'a> {
             context,
             pinned,
             read,
+            written: None,
             if_it_fails: None,
             open_views,
+            inputs,
+            streams: None,
+            findings,
         }
     }
 
@@ -148,6 +153,14 @@ impl<'a> Attempt<'a> {
         table_of().at(&table.span())
     }
 
+    /// Where a table is, or where it would be.
+    pub(super) fn place(&self, table: &TableRef, scope: Scope<'_>) -> Result<Table> {
+        let TableRef::Named(name) = table else { return self.table(table, scope) };
+        let name = self.catalog.resolve_table(name, scope.current)?;
+        let entry = self.catalog.find(&name)?;
+        Ok(entry.map_or_else(|| self.catalog.new_table(&name), |it| self.catalog.table(&it))?)
+    }
+
     pub(super) fn entry(&self, name: &sql::Name, scope: Scope<'_>) -> Result<Entry> {
         let found = self.catalog.get(&self.catalog.resolve_table(name, scope.current)?);
         found.map_err(|error| match name.bare() {
@@ -185,150 +198,6 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    pub(super) async fn list_files(
-        &self,
-        path: &str,
-        options: &[(String, String)],
-        scope: Scope<'_>,
-    ) -> Result<Listing> {
-        let (path, options) =
-            (self.catalog.local_path(path, &scope.current.lakehouse)?, options.to_vec());
-        let mode = spark::Mode::current();
-        let list = move || mode.within(|| files::list(&path, &options));
-        Ok(tokio::task::spawn_blocking(list).await??)
-    }
-
-    pub(super) async fn files(&self, listing: Listing, scope: Scope<'_>) -> Result<LogicalPlan> {
-        let monitor = self.context.monitor().clone();
-        // A query may name `_rescued_data` through a temporary view's `*`.
-        let readers = [scope.statement].into_iter();
-        let readers = readers.chain(scope.sees_temporary_views.then_some(self.statement));
-        let listing =
-            readers.fold(listing, |files, it| files.read_by(it.source.slice(it.span.clone())));
-        scan("files", Arc::new(tokio::task::spawn_blocking(move || listing.open(&monitor)).await??))
-    }
-
-    /// Boxed, because a view's relations come back here.
-    pub(super) fn relation<'b>(
-        &'b mut self,
-        relation: &'b Relation,
-        scope: Scope<'b>,
-    ) -> BoxFuture<'b, Result<LogicalPlan>> {
-        async move {
-            match &relation.source {
-                RelationSource::Files { path, options } => {
-                    self.files(self.list_files(path, options, scope).await?, scope).await
-                }
-                RelationSource::Changes { table, first, last } => {
-                    let table = self.table(table, scope)?;
-                    let snapshot = self.snapshot(&table).await?;
-                    let last = last.as_ref().map(|last| self.moment(last, scope)).transpose()?;
-                    let versions = table
-                        .versions_between(self.moment(first, scope)?, last, snapshot.version())
-                        .await?;
-                    self.read.push((table, snapshot.version()));
-                    scan("changes", ops::table_changes(&snapshot, versions).await?)
-                }
-                RelationSource::Table { table, as_of } => {
-                    if let Some(rows) = information::rows(self, table, scope).await? {
-                        return scan(
-                            "information",
-                            Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?),
-                        );
-                    }
-                    if as_of.is_none()
-                        && let Some(plan) = self.view(table, scope).await?
-                    {
-                        return Ok(plan);
-                    }
-                    let snapshot = self.snapshot_as_of(table, as_of.as_ref(), scope).await?;
-                    self.read.push((snapshot.table().clone(), snapshot.version()));
-                    scan(&snapshot.table().to_string(), ops::provider(&snapshot)?)
-                }
-            }
-        }
-        .boxed()
-    }
-
-    /// `None` if the reference is to a table.
-    pub(super) async fn view(
-        &mut self,
-        table: &TableRef,
-        scope: Scope<'_>,
-    ) -> Result<Option<LogicalPlan>> {
-        let (TableRef::Named(name), session) = (table, self.session) else { return Ok(None) };
-        if let Some(view) =
-            session.temporary_view(name.bare()).filter(|_| scope.sees_temporary_views)
-            && let StatementKind::CreateView(create) = &view.statement.kind
-        {
-            let scope = Scope {
-                statement: &view.statement,
-                current: &view.context,
-                sees_temporary_views: true,
-            };
-            let plan = self.view_query(name.last(), &create.query, &create.columns, scope);
-            let plan = view.mode.during(plan).await;
-            return plan.map(Some).map_err(|error| error.within(format!("the view {name}")));
-        }
-        let entry = self.entry(name, scope)?;
-        if !entry.is_view {
-            return Ok(None);
-        }
-        let view = self.catalog.view(&entry)?;
-        let plan = async {
-            let statements = sql::parse(&view.query)?;
-            let [statement @ Statement { kind: StatementKind::Query(query), .. }] =
-                statements.as_slice()
-            else {
-                return Err(EngineError::sql("Its text is not one query"));
-            };
-            let scope = Scope { statement, current: &view.context, sees_temporary_views: false };
-            let (name, mode) = (entry.name.to_string(), Settings::mode_of_view(&view.settings)?);
-            mode.during(self.view_query(&name, query, &view.columns, scope)).await
-        };
-        plan.await.map(Some).map_err(|error| error.within(format!("the view {name}")))
-    }
-
-    /// `columns` are new names for the query's columns, or none.
-    pub(super) async fn view_query(
-        &mut self,
-        name: &str,
-        query: &ast::Query,
-        columns: &[String],
-        scope: Scope<'_>,
-    ) -> Result<LogicalPlan> {
-        if self.open_views.iter().any(|open| sql::same_name(open, name)) {
-            return Err(EngineError::sql(format!("The view {name} reads itself")));
-        } else if self.open_views.len() >= MAX_VIEW_DEPTH {
-            return Err(EngineError::sql(format!(
-                "Views may be nested at most {MAX_VIEW_DEPTH} deep"
-            )));
-        }
-        self.open_views.push(name.to_owned());
-        let plan = self.query(query, scope).await?;
-        self.open_views.pop();
-        let given = plan.schema().columns();
-        let names = if columns.is_empty() {
-            given.iter().map(|it| it.name.clone()).collect()
-        } else {
-            columns.to_vec()
-        };
-        if names.len() != given.len() {
-            return Err(EngineError::sql(format!(
-                "The view names {} columns, and its query gives {}",
-                names.len(),
-                given.len()
-            )));
-        } else if let Some(name) = sql::repeated_name(&names) {
-            return Err(EngineError::sql(format!(
-                "The view has two columns called \"{name}\". Rename one with AS."
-            )));
-        }
-        let renamed =
-            given.into_iter().zip(names).map(|(column, name)| Expr::Column(column).alias(name));
-        Ok(LogicalPlanBuilder::from(plan).project(renamed)?.build()?)
-    }
-
     pub(super) fn as_of(&self, as_of: &AsOf, scope: Scope<'_>) -> Result<Moment> {
         let (AsOf::Version(value) | AsOf::Timestamp(value)) = as_of;
         match (as_of, self.moment(value, scope)?) {
@@ -343,7 +212,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// A whole number is a version, and anything else a timestamp.
-    fn moment(&self, value: &ast::Expr, scope: Scope<'_>) -> Result<Moment> {
+    pub(super) fn moment(&self, value: &ast::Expr, scope: Scope<'_>) -> Result<Moment> {
         let (state, nothing) = (&self.context.state, DFSchema::empty());
         let value = scope.planned(self.planner(Vec::new(), scope).expr(value, &nothing))?;
         let given = value.get_type(&nothing)?;
@@ -374,7 +243,7 @@ impl Scope<'_> {
     }
 }
 
-fn scan(name: &str, table: Arc<dyn TableProvider>) -> Result<LogicalPlan> {
+pub(super) fn scan(name: &str, table: Arc<dyn TableProvider>) -> Result<LogicalPlan> {
     let name = datafusion::common::TableReference::bare(name);
     Ok(LogicalPlanBuilder::scan(name, provider_as_source(table), None)?.build()?)
 }

@@ -115,12 +115,27 @@ impl From<Cause> for EngineError {
 impl From<LakeError> for EngineError {
     fn from(error: LakeError) -> Self {
         match error {
-            LakeError::Query(error) => Cause::Query(error),
+            LakeError::Query(error) => {
+                failed_expectation(&error).map_or(Cause::Query(error), Cause::Operation)
+            }
             LakeError::Arrow(error) => Cause::Query(error.into()),
             other => Cause::Lake(other),
         }
         .into()
     }
+}
+
+/// It is raised inside a plan, which may share it between several streams.
+fn failed_expectation(error: &DataFusionError) -> Option<OpError> {
+    let DataFusionError::External(inner) = error.find_root() else { return None };
+    let OpError::ExpectationFailed { name, condition, rows } = inner.downcast_ref()? else {
+        return None;
+    };
+    Some(OpError::ExpectationFailed {
+        name: name.clone(),
+        condition: condition.clone(),
+        rows: rows.clone(),
+    })
 }
 
 impl From<OpError> for EngineError {

@@ -148,7 +148,10 @@ async fn of_table(attempt: &mut Attempt<'_>, wanted: &str, entry: &Entry) -> Res
     let definition = snapshot.definition();
     Ok(match wanted {
         "tables" => vec![vec![
-            text(if entry.is_external { "EXTERNAL" } else { "MANAGED" }),
+            match definition.declaration() {
+                Some(it) => text(it.kind.name().to_uppercase().replace(' ', "_")),
+                None => text(if entry.is_external { "EXTERNAL" } else { "MANAGED" }),
+            },
             definition.comment().and_then(text),
             text("DELTA"),
             text(table.folder().display()),

@@ -1,11 +1,13 @@
 //! The one statement path. A cell, the command line, a task and a preview all reach [`Engine::execute`].
 
 mod attempt;
+mod datasets;
 mod error;
 pub mod files;
 mod information;
 mod memory;
 pub mod plan;
+mod relations;
 mod runtime;
 mod session;
 mod settings;

@@ -26,6 +26,8 @@ pub struct Session {
     pub current: SchemaName,
     /// Writes then show what they would do, and do nothing.
     pub is_dry_run: bool,
+    /// Datasets then forget their rows and progress, and start over.
+    pub refreshes_fully: bool,
     pub(super) settings: Settings,
     pub parameters: Parameters,
     pub(super) variables: Variables,
@@ -50,6 +52,7 @@ impl Session {
             parameters: catalog.workspace().parameters().clone(),
             variables: Variables::new(),
             is_dry_run: false,
+            refreshes_fully: false,
             settings: Settings::default(),
             temporary_views: BTreeMap::new(),
         }

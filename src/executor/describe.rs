@@ -1,6 +1,6 @@
 //! A receipt in words, for the screen and the command line alike.
 
-use crate::{lake::Receipt, output};
+use crate::{lake::Receipt, output, sql::OnViolation};
 
 /// What a part of a receipt says, so that a screen can colour it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,6 +14,31 @@ pub enum Tone {
 
 /// `v41 → v42`, `+12,408 inserted`, `~3,112 updated`, `rewrote 4 of 37 files`
 pub fn describe_receipt(receipt: &Receipt) -> Vec<(Tone, String)> {
+    let mut parts = describe_commit(receipt);
+    parts.extend(
+        receipt
+            .refresh
+            .iter()
+            .map(|it| (Tone::Plain, format!("{}: {}", it.kind.name(), it.reason))),
+    );
+    let broken = receipt.expectations.iter().filter(|it| it.violations() > 0);
+    parts.extend(broken.map(|it| {
+        let (tone, verb) = if it.action == OnViolation::Drop {
+            (Tone::Deleted, "dropped")
+        } else {
+            (Tone::Updated, "flagged")
+        };
+        let nulls = if it.null > 0 {
+            format!(" ({} as NULL)", output::count(it.null))
+        } else {
+            String::new()
+        };
+        (tone, format!("{} {verb} {}{nulls}", it.name, output::count(it.violations())))
+    }));
+    parts
+}
+
+fn describe_commit(receipt: &Receipt) -> Vec<(Tone, String)> {
     let after = receipt.version_after;
     if !receipt.committed() {
         return vec![(Tone::Version, format!("v{after}")), (Tone::Plain, "no change".to_owned())];

@@ -141,6 +141,9 @@ fn kind_of(statement: &Statement) -> TaskKind {
         StatementKind::CreateTable(create) if create.query.is_some() => TaskKind::Load,
         StatementKind::Insert(_)
         | StatementKind::CopyInto(_)
+        | StatementKind::Dataset(_)
+        | StatementKind::Flow(_)
+        | StatementKind::Refresh { .. }
         | StatementKind::ChangeRows(_)
         | StatementKind::Restore { .. }
         | StatementKind::CreateView(_) => TaskKind::Load,
@@ -162,9 +165,9 @@ fn reads_of(
         let mut tables: Vec<&TableRef> = Vec::new();
         for relation in &statement.relations {
             match &relation.source {
-                RelationSource::Table { table, .. } | RelationSource::Changes { table, .. } => {
-                    tables.push(table)
-                }
+                RelationSource::Table { table, .. }
+                | RelationSource::Changes { table, .. }
+                | RelationSource::Violations(table) => tables.push(table),
                 RelationSource::Files { path, .. } => reads.push(names.path(path, current)),
             }
         }

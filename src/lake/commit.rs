@@ -10,7 +10,7 @@ use deltalake::{
 };
 use serde_json::Value;
 
-use super::{Definition, LakeError, Metrics, Receipt, Result, Snapshot, Table};
+use super::{Definition, LakeError, Metrics, Receipt, Refresh, Result, Snapshot, Table};
 
 /// What an operation would do to a table. Its files are written, and nothing refers to them yet.
 #[derive(Debug)]
@@ -20,6 +20,7 @@ pub struct Change {
     pub(crate) actions: Vec<Action>,
     pub(crate) metrics: Metrics,
     pub(crate) notices: Vec<String>,
+    pub(crate) refresh: Option<Refresh>,
 }
 
 /// How the table's history will describe the change, under Spark's names.
@@ -70,7 +71,7 @@ impl Change {
                 _ => {}
             }
         }
-        Self { operation, reads, actions, metrics, notices: Vec::new() }
+        Self { operation, reads, actions, metrics, notices: Vec::new(), refresh: None }
     }
 
     /// The receipt of a statement that found nothing to do.
@@ -113,6 +114,8 @@ impl Change {
             version_after: version_before.map_or(0, |version| version + u64::from(commits)),
             metrics,
             notices: self.notices.clone(),
+            refresh: self.refresh.clone(),
+            expectations: Vec::new(),
         })
     }
 

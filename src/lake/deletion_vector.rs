@@ -10,7 +10,7 @@ use super::{Result, Table, TableFile};
 impl Table {
     /// The positions of the file's hidden rows, in order.
     pub(super) async fn hidden_rows(&self, file: &TableFile) -> Result<Vec<u64>> {
-        let Some(vector) = file.view().deletion_vector_descriptor() else { return Ok(Vec::new()) };
+        let Some(vector) = file.vector() else { return Ok(Vec::new()) };
         let (storage, root) =
             (self.log.engine(None).storage_handler(), self.log.root_url().clone());
         let vector = for_kernel(vector)?;

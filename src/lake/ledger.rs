@@ -17,9 +17,10 @@ pub struct Ledger {
 pub struct LoadedFile(pub u64, pub i64);
 
 impl Ledger {
-    pub async fn read(table: &Table, definition: &Definition, key: &str) -> Result<Self> {
+    /// With no definition, it is empty.
+    pub async fn read(table: &Table, definition: Option<&Definition>, key: &str) -> Result<Self> {
         let mut parts = Vec::new();
-        for name in definition.state_files(key) {
+        for name in definition.into_iter().flat_map(|it| it.state_files(key)) {
             let files = table.read_state(&name).await?;
             parts.push((name, files));
         }

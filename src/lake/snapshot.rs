@@ -1,6 +1,6 @@
 //! One version of a table, which never changes once it is read.
 
-use std::{collections::HashMap, fmt, sync::Arc};
+use std::sync::Arc;
 
 use datafusion::{
     catalog::TableProvider,
@@ -10,15 +10,12 @@ use datafusion::{
 use deltalake::{
     DeltaTable,
     delta_datafusion::{DeltaScanConfig, DeltaScanNext},
-    kernel::{
-        Action, Add, EagerSnapshot, LogicalFileView, Snapshot as LazySnapshot,
-        transaction::PROTOCOL,
-    },
+    kernel::{EagerSnapshot, Snapshot as LazySnapshot, transaction::PROTOCOL},
     logstore::commit_uri_from_version,
     table::state::DeltaTableState,
 };
 
-use super::{Definition, LakeError, Result, Table};
+use super::{Definition, LakeError, Result, Table, TableFile};
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -30,10 +27,6 @@ pub struct Snapshot {
     /// Tells this version from the same version of a table that was dropped and made again.
     pub(super) commit_tag: Option<String>,
 }
-
-/// A data file, as the log lists it.
-#[derive(Clone)]
-pub struct TableFile(LogicalFileView);
 
 impl Table {
     pub async fn snapshot(&self) -> Result<Snapshot> {
@@ -89,7 +82,7 @@ impl Snapshot {
 
     pub fn files(&self) -> Result<Vec<TableFile>> {
         let Some(state) = &self.state else { return Ok(Vec::new()) };
-        Ok(state.try_log_data()?.iter().map(TableFile).collect())
+        Ok(state.try_log_data()?.iter().map(TableFile::from).collect())
     }
 
     pub(super) fn count_files(&self) -> Result<usize> {
@@ -139,58 +132,5 @@ impl Snapshot {
         self.definition.unwritable_features().map_or(Ok(()), |feature| {
             Err(LakeError::ReadOnly { table: self.table.to_string(), feature })
         })
-    }
-}
-
-impl TableFile {
-    pub fn path(&self) -> String {
-        self.0.path().into_owned()
-    }
-
-    pub fn size(&self) -> u64 {
-        self.0.size().unsigned_abs()
-    }
-
-    pub fn written_at_millis(&self) -> i64 {
-        self.0.modification_time()
-    }
-
-    /// The rows that are still there, if the writer left statistics.
-    pub fn rows(&self) -> Option<u64> {
-        Some((self.0.num_records()? as u64).saturating_sub(self.deleted_rows()))
-    }
-
-    /// The rows that a deletion vector hides.
-    pub fn deleted_rows(&self) -> u64 {
-        self.0.deletion_vector_descriptor().map_or(0, |vector| vector.cardinality.unsigned_abs())
-    }
-
-    /// By the columns' physical names.
-    pub fn partition_values(&self) -> HashMap<String, Option<String>> {
-        self.0.partition_values_map()
-    }
-
-    pub fn tag(&self, key: &str) -> Option<String> {
-        self.to_add().tags?.remove(key)?
-    }
-
-    #[expect(deprecated, reason = "deltalake has no other way to a file's tags or whole action")]
-    pub(crate) fn to_add(&self) -> Add {
-        self.0.add_action()
-    }
-
-    /// `changes_data` is false when the file's rows live on in other files.
-    pub(crate) fn removal(&self, changes_data: bool) -> Action {
-        Action::Remove(self.0.remove_action(changes_data))
-    }
-
-    pub(super) fn view(&self) -> &LogicalFileView {
-        &self.0
-    }
-}
-
-impl fmt::Debug for TableFile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("TableFile").field(&self.0.path()).finish()
     }
 }

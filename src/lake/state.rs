@@ -5,9 +5,15 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use datafusion::object_store::ObjectStoreExt;
+use datafusion::{
+    arrow::{array::RecordBatch, datatypes::SchemaRef},
+    object_store::{ObjectStoreExt, buffered::BufWriter},
+    parquet::{arrow::AsyncArrowWriter, basic::Compression, file::properties::WriterProperties},
+};
+use futures::{TryStreamExt, stream::BoxStream};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
+use url::Url;
 
 use super::{Definition, LakeError, Result, Staging, Table, definition::STATE_PREFIX};
 use crate::workspace::WorkspaceError;
@@ -41,6 +47,25 @@ impl Definition {
 }
 
 impl Table {
+    /// The state that has one file under `key`, or `None` if it has none.
+    pub async fn read_state_under<T: DeserializeOwned>(
+        &self,
+        definition: Option<&Definition>,
+        key: &str,
+    ) -> Result<Option<T>> {
+        match definition.and_then(|it| it.state_files(key).pop()) {
+            Some(name) => self.read_state(&name).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub fn state_url(&self, name: &str) -> Result<Url> {
+        // This refuses a name that would lead out of the folder.
+        self.locate(&path_of(name))?;
+        let url = Url::from_file_path(self.folder().join(path_of(name)));
+        url.map_err(|()| LakeError::Refused(format!("{name} can't name a file of {self}")))
+    }
+
     pub async fn read_state<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let file = path_of(name);
         let damaged = |cause: &dyn std::fmt::Display| LakeError::DamagedFile {
@@ -70,6 +95,30 @@ impl Staging {
             store.put(&path, bytes.into()).await?;
         }
         Ok(name)
+    }
+
+    /// Like [`Self::write_state`], for rows. Also gives their count.
+    pub async fn write_state_rows(
+        &self,
+        table: &Table,
+        schema: &SchemaRef,
+        mut batches: BoxStream<'_, Result<RecordBatch>>,
+    ) -> Result<(String, u64)> {
+        let (name, mut count) = (format!("{}.parquet", uuid::Uuid::new_v4()), 0);
+        let Some((store, path)) = self.claim(table, &path_of(&name))? else { return Ok((name, 0)) };
+        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let mut writer = AsyncArrowWriter::try_new(
+            BufWriter::new(store, path),
+            schema.clone(),
+            Some(properties),
+        )?;
+        while let Some(rows) = batches.try_next().await? {
+            self.monitor.check()?;
+            count += rows.num_rows() as u64;
+            writer.write(&rows).await?;
+        }
+        writer.close().await?;
+        Ok((name, count))
     }
 }
 

@@ -13,6 +13,8 @@ use super::{LakeError, Result, Store, storage};
 use crate::workspace::{WorkspaceError, list_folder};
 
 const LOG_FOLDER: &str = "_delta_log";
+/// A file, so that a listing needn't read each table's log.
+pub(super) const PRIVATE_MARK: &str = ".private";
 
 #[derive(Clone)]
 pub struct Table {
@@ -37,6 +39,17 @@ impl Table {
 
     pub fn exists(&self) -> bool {
         has_commits(&self.folder)
+    }
+
+    /// Whether listings leave the table out.
+    pub fn set_private(&self, is_private: bool) -> Result<()> {
+        let mark = self.folder.join(PRIVATE_MARK);
+        let marked = match (is_private, mark.exists()) {
+            (true, false) => fs::write(&mark, ""),
+            (false, true) => fs::remove_file(&mark),
+            _ => Ok(()),
+        };
+        Ok(marked.map_err(WorkspaceError::io("write", &mark))?)
     }
 
     /// A store whose paths start at the table's folder.

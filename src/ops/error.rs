@@ -13,6 +13,9 @@ pub enum OpError {
     DuplicateMatch { keys: String },
     #[error("A row breaks {rule} ({condition}): {values}")]
     RuleBroken { rule: String, condition: String, values: String },
+    /// `rows` has a line for each of the first few.
+    #[error("Rows break the expectation {name} ({condition}):{rows}")]
+    ExpectationFailed { name: String, condition: String, rows: String },
     #[error("Can't spill to disk: {0}")]
     Spill(#[source] std::io::Error),
     #[error(transparent)]

@@ -2,7 +2,9 @@
 
 mod alter;
 mod error;
+mod expect;
 mod feed;
+mod kept_rows;
 pub mod merge;
 mod optimize;
 mod provider;
@@ -25,7 +27,9 @@ use datafusion::{
 pub use self::{
     alter::alter,
     error::OpError,
+    expect::{Finding, Findings, expect},
     feed::{Sample, table_changes},
+    kept_rows::{KeptRows, keep_rows, kept_rows},
     optimize::{Optimize, optimize},
     provider::{provider, provider_of_files},
     restore::restore,

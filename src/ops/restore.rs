@@ -48,12 +48,7 @@ pub async fn restore(current: &Snapshot, wanted: &Snapshot) -> Result<Change> {
     Ok(change)
 }
 
-/// A file with another deletion vector is another file.
 fn missing_from(known: &[TableFile], files: &[TableFile]) -> Vec<TableFile> {
-    let identity = |file: &TableFile| {
-        let vector = file.to_add().deletion_vector;
-        (file.path(), vector.map(|it| (it.path_or_inline_dv, it.offset)))
-    };
-    let known: HashSet<_> = known.iter().map(identity).collect();
-    files.iter().filter(|file| !known.contains(&identity(file))).cloned().collect()
+    let known: HashSet<_> = known.iter().map(TableFile::identity).collect();
+    files.iter().filter(|file| !known.contains(&file.identity())).cloned().collect()
 }

@@ -7,12 +7,15 @@ use std::{
 };
 
 use datafusion::{
-    arrow::{array::RecordBatch, datatypes::SchemaRef},
+    arrow::{
+        array::RecordBatch,
+        datatypes::{Schema, SchemaRef},
+    },
     catalog::streaming::StreamingTable,
     common::internal_datafusion_err,
     datasource::provider_as_source,
     execution::{SendableRecordBatchStream, TaskContext},
-    logical_expr::LogicalPlanBuilder,
+    logical_expr::{LogicalPlan, LogicalPlanBuilder},
     physical_plan::{stream::RecordBatchStreamAdapter, streaming::PartitionStream},
 };
 use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
@@ -91,6 +94,12 @@ pub(super) fn read_in_order(
 pub(super) fn read_group(group: RowGroup, columns: Vec<usize>) -> Batches {
     let batches = async move { group.read(columns, group.visible_rows()).await.map(stream::iter) };
     stream::once(batches).try_flatten().map_err(OpError::from).boxed()
+}
+
+/// A schema that any of the plan's batches fits, whatever its physical plan says of NULLs.
+pub(super) fn nullable_schema(plan: &LogicalPlan) -> SchemaRef {
+    let fields = plan.schema().fields().iter().map(|it| it.as_ref().clone().with_nullable(true));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
 /// A scan of streams that can be run once.

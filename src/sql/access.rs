@@ -37,6 +37,11 @@ impl Statement {
             StatementKind::DropTable { name, .. } | StatementKind::DropView { name, .. } => {
                 named(name)
             }
+            StatementKind::Dataset(dataset) => {
+                Write::Table { table: dataset.table.table.clone(), is_plain_create: true }
+            }
+            StatementKind::Flow(flow) => named(&flow.target),
+            StatementKind::Refresh { name, .. } => named(name),
             StatementKind::Insert(insert) => table(&insert.table),
             StatementKind::CopyInto(copy) => table(&copy.table),
             StatementKind::ChangeRows(change) => table(&change.table),

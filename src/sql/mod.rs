@@ -4,6 +4,7 @@
 //! stock dialect takes Spark's, and so that no clause is parsed and then ignored.
 
 mod access;
+mod dataset;
 mod dialect;
 mod grammar;
 pub mod interval;
@@ -20,13 +21,14 @@ mod statement;
 mod zone;
 
 pub use access::{Write, guess_written_tables, mentions_column};
+pub use dataset::*;
 pub use dialect::SparkDialect;
 pub use name::{
     Name, TableRef, did_you_mean, fold, quote, repeated_name, same_name, string_literal,
 };
 pub use parameters::{Parameter, Parameters};
 pub use parse::{SyntaxError, parse, parse_columns, parse_expression, parse_script, variable_name};
-pub use relation::{Relation, RelationSource, relation_index};
+pub use relation::{Relation, RelationSource, Stream, relation_index};
 pub use size::parse_size;
 pub use source::{Location, Source, locate};
 pub use statement::*;

@@ -12,7 +12,15 @@ use super::{AsOf, Name, Source, SyntaxError, TableRef, fold, same_name};
 #[derive(Debug, Clone)]
 pub struct Relation {
     pub source: RelationSource,
+    pub stream: Option<Stream>,
     pub span: Range<usize>,
+}
+
+/// Only what is new in the relation is read.
+#[derive(Debug, Clone, Copy)]
+pub struct Stream {
+    /// Commits that change or delete rows are passed over.
+    pub skips_changes: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -27,6 +35,8 @@ pub enum RelationSource {
         first: Box<Expr>,
         last: Option<Box<Expr>>,
     },
+    /// `violations(table)`: the rows that broke a dataset's expectations.
+    Violations(TableRef),
     /// `read_files(path, ..)`, or ``parquet.`path` `` and its kin with a `format` option.
     Files {
         path: String,
@@ -38,6 +48,7 @@ impl Relation {
     pub fn of_table(table: &TableRef) -> Self {
         Self {
             span: table.span(),
+            stream: None,
             source: RelationSource::Table { table: table.clone(), as_of: None },
         }
     }
@@ -193,6 +204,17 @@ impl Lifter<'_> {
             (Some(args), [function]) if same_name(function, "table_changes") => {
                 table_changes(&args.args, &span)?
             }
+            (Some(args), [function]) if same_name(function, "violations") => {
+                let table = match args.args.as_slice() {
+                    [name] => table_named(name, &span),
+                    _ => None,
+                };
+                RelationSource::Violations(
+                    table.ok_or_else(|| {
+                        SyntaxError::new("Write violations('table')", span.clone())
+                    })?,
+                )
+            }
             (Some(_), _) => return Ok(()),
             (None, [only]) if self.is_cte(only) || self.lifted.cte(only).is_some() => return Ok(()),
             (None, [format, path]) if !same_name(format, "delta") && looks_like_path(path) => {
@@ -213,7 +235,7 @@ impl Lifter<'_> {
             columns: Vec::new(),
             at: None,
         });
-        self.lifted.relations.push(Relation { source, span });
+        self.lifted.relations.push(Relation { source, span, stream: None });
         Ok(())
     }
 
@@ -263,20 +285,26 @@ fn as_of(version: &TableVersion) -> Option<AsOf> {
     }
 }
 
+fn table_named(arg: &FunctionArg, span: &Range<usize>) -> Option<TableRef> {
+    let FunctionArg::Unnamed(name) = arg else { return None };
+    Some(
+        Name { span: span.clone(), ..super::parse::parse_name(&constant_text(name)?).ok()? }.into(),
+    )
+}
+
 fn table_changes(args: &[FunctionArg], span: &Range<usize>) -> Result<RelationSource, SyntaxError> {
     let value = |arg: &FunctionArg| match arg {
         FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => Some(Box::new(value.clone())),
         _ => None,
     };
     let parse = || {
-        let ([FunctionArg::Unnamed(name), first] | [FunctionArg::Unnamed(name), first, _]) = args
-        else {
-            return None;
-        };
-        let name =
-            Name { span: span.clone(), ..super::parse::parse_name(&constant_text(name)?).ok()? };
+        let ([name, first] | [name, first, _]) = args else { return None };
         let last = args.get(2).map_or(Some(None), |last| value(last).map(Some))?;
-        Some(RelationSource::Changes { table: name.into(), first: value(first)?, last })
+        Some(RelationSource::Changes {
+            table: table_named(name, span)?,
+            first: value(first)?,
+            last,
+        })
     };
     let usage = "Write table_changes('table', first [, last]), with versions or timestamps";
     parse().ok_or_else(|| SyntaxError::new(usage, span.clone()))

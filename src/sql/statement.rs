@@ -5,7 +5,9 @@ use std::{ops::Range, sync::Arc};
 use serde::{Deserialize, Serialize};
 use sqlparser::ast::{DataType, Expr, Query, TableFactor};
 
-use super::{Name, Parameter, Relation, Source, TableRef};
+use super::{
+    CreateFlow, Dataset, DatasetKind, Expectation, Name, Parameter, Relation, Source, TableRef,
+};
 
 #[derive(Debug, Clone)]
 pub struct Statement {
@@ -48,12 +50,21 @@ pub enum StatementKind {
     },
     DropTable {
         name: Name,
+        /// What it must be, if the statement says.
+        kind: Option<DatasetKind>,
         if_exists: bool,
     },
     CreateView(CreateView),
     DropView {
         name: Name,
         if_exists: bool,
+    },
+    Dataset(Box<Dataset>),
+    Flow(Box<CreateFlow>),
+    Refresh {
+        name: Name,
+        kind: DatasetKind,
+        is_full: bool,
     },
     Insert(Insert),
     CopyInto(CopyInto),
@@ -234,6 +245,8 @@ pub struct CreateView {
     pub is_temporary: bool,
     /// New names for the query's columns, or none.
     pub columns: Vec<String>,
+    /// Only a temporary view has any. They are tested each time a dataset reads it.
+    pub expectations: Vec<Expectation>,
     pub comment: Option<String>,
     pub query: Box<Query>,
     pub query_span: Range<usize>,
@@ -351,6 +364,10 @@ pub struct Optimize {
 
 #[derive(Debug, Clone)]
 pub enum Show {
+    Datasets {
+        kind: DatasetKind,
+        within: Option<Name>,
+    },
     Settings {
         key: Option<String>,
     },

@@ -211,7 +211,7 @@ fn a_copied_workspace_keeps_working_and_a_newer_view_is_refused() {
 fn not_null_within_a_column_is_kept() {
     let mut lake = Lake::new();
     lake.run(
-        "CREATE TABLE t (s STRUCT<a: INT, b: INT>); INSERT INTO t VALUES (struct(1, 2)), (NULL)",
+        "CREATE TABLE t (s STRUCT<a: INT, b: INT>); INSERT INTO t VALUES (named_struct('a', 1, 'b', 2)), (NULL)",
     );
     // Spark declares this in the log alone, and writes every field as optional.
     let log = "Tables/dbo/t/_delta_log/00000000000000000000.json";

@@ -41,6 +41,17 @@ fn what_was_copied_follows_a_move_and_a_restore() {
 }
 
 #[test]
+fn a_date_pattern_applies_to_the_tables_date_columns() {
+    let mut lake = Lake::new();
+    lake.write("Files/in/a.csv", "id,day\n1,01/02/2026\n");
+    lake.run("CREATE TABLE t (id INT, day DATE)");
+    lake.run(
+        "COPY INTO t FROM 'Files/in' FILEFORMAT = CSV FORMAT_OPTIONS ('dateFormat' = 'dd/MM/yyyy')",
+    );
+    assert_eq!(lake.rows("SELECT * FROM t"), ["1 2026-02-01"]);
+}
+
+#[test]
 fn a_failed_copy_remembers_nothing() {
     let mut lake = lake_with_table();
     lake.write("Files/in/c.csv", "id,name\nx,bad\n");

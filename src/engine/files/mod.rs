@@ -84,6 +84,11 @@ impl Listing {
         &self.files
     }
 
+    /// The format that was asked for, or else the one that the files' names agree on.
+    pub fn format(&self) -> Result<&'static str, FileError> {
+        Ok(format::Format::choose(&mut self.options.clone(), &self.files)?.name())
+    }
+
     pub fn retain(&mut self, keep: impl FnMut(&DataFile) -> bool) {
         self.files.retain(keep);
     }

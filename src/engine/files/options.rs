@@ -19,6 +19,7 @@ const ALIASES: [(&str, &str); 5] = [
     ("fileNamePattern", "pathGlobFilter"),
 ];
 
+#[derive(Clone)]
 pub struct Options {
     /// These two concern both the listing and the reading.
     pub(super) zone: Zone,

@@ -36,7 +36,7 @@ pub(super) fn open(listing: Listing, monitor: &Monitor) -> Result<FileTable, Fil
     let Listing { path, mut options, mut files, names_rescued_data, .. } = listing;
     let wanted = Wanted::new(&mut options)?;
     let no_files = || FileError::file(&path, "there are no files to read.");
-    if files.is_empty() && wanted.schema.is_none() {
+    if files.is_empty() && wanted.is_empty() {
         return Err(no_files());
     }
     let format = match Format::choose(&mut options, &files) {

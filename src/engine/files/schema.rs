@@ -59,6 +59,10 @@ impl Wanted {
         });
         hinted.map_err(invalid("schemaHints"))
     }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.schema.is_none() && self.hints.is_empty()
+    }
 }
 
 fn invalid(option: &'static str) -> impl Fn(String) -> FileError {
@@ -117,7 +121,12 @@ fn with_field(fields: &Fields, path: &[String], hint: &DataType) -> Result<Field
     match fields.iter_mut().find(|field| same_name(field.name(), name)) {
         Some(found) => found.set_data_type(with_type(found.data_type(), rest, hint)?),
         None => {
-            fields.push(field(name, with_type(&DataType::Struct(Fields::empty()), rest, hint)?))
+            let (empty, is_array) =
+                (DataType::Struct(Fields::empty()), rest.first().is_some_and(|it| it == "element"));
+            fields.push(field(
+                name,
+                with_type(&if is_array { array_of(empty) } else { empty }, rest, hint)?,
+            ))
         }
     }
     Ok(fields.into())

@@ -227,3 +227,21 @@ pub fn is_datetime(ty: &DataType) -> bool {
 pub fn is_interval(ty: &DataType) -> bool {
     Fields::of(ty).is_some() || *ty == CALENDAR_INTERVAL
 }
+
+/// The type as DDL spells it, with quotes where a name needs them.
+pub fn sql_type(data_type: &DataType) -> String {
+    match data_type {
+        DataType::List(element) => format!("ARRAY<{}>", sql_type(element.data_type())),
+        DataType::Struct(fields) => {
+            let fields = fields.iter().map(|it| {
+                format!("{}: {}", crate::sql::quote(it.name()), sql_type(it.data_type()))
+            });
+            format!("STRUCT<{}>", fields.collect::<Vec<_>>().join(", "))
+        }
+        DataType::Map(entries, _) if let DataType::Struct(parts) = entries.data_type() => {
+            let parts = parts.iter().map(|it| sql_type(it.data_type()));
+            format!("MAP<{}>", parts.collect::<Vec<_>>().join(", "))
+        }
+        other => type_name(other).to_uppercase(),
+    }
+}

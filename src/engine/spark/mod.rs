@@ -32,7 +32,7 @@ use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 
 pub use self::cast::assign;
-pub use self::data_type::{arrow_type, stored_type, type_name};
+pub use self::data_type::{arrow_type, sql_type, stored_type, type_name};
 pub use self::mode::Mode;
 pub(super) use self::typed::Typed;
 

@@ -217,7 +217,10 @@ fn field_named<'a>(fields: &'a Fields, name: &str) -> Option<&'a Field> {
 }
 
 /// The definition with any columns and struct fields of `offered` that it lacks.
-pub(super) fn evolved(definition: &Arc<Definition>, offered: &Fields) -> Result<Arc<Definition>> {
+pub(in crate::engine) fn evolved(
+    definition: &Arc<Definition>,
+    offered: &Fields,
+) -> Result<Arc<Definition>> {
     fn additions(
         known: &DataType,
         offered: &DataType,
@@ -261,7 +264,7 @@ pub(super) fn evolved(definition: &Arc<Definition>, offered: &Fields) -> Result<
 }
 
 /// The column that stores a query's column.
-pub(super) fn new_column(field: &Field) -> Result<NewColumn> {
+pub(in crate::engine) fn new_column(field: &Field) -> Result<NewColumn> {
     let name = field.name();
     let data_type = spark::stored_type(field.data_type())
         .map_err(|error| EngineError::sql(format!("\"{name}\": {error}")))?;

@@ -1,6 +1,6 @@
 //! COPY INTO: appends the files that the table hasn't loaded yet.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use globset::GlobBuilder;
 
@@ -11,21 +11,22 @@ use super::{
 use crate::{
     engine::{
         EngineError, Outcome, Result,
-        attempt::Attempt,
+        attempt::{Attempt, scan},
         error::At,
         files::{DataFile, Listing},
+        spark::sql_type,
     },
     lake::{Change, Ledger, LoadedFile},
     ops::{Write, WriteMode},
-    sql::{CopyInto, InsertColumns, Relation, RelationSource, same_name},
+    sql::{CopyInto, InsertColumns, Relation, RelationSource, quote, same_name},
     workspace::Workspace,
 };
 
 const LEDGER: &str = "copied";
 
 pub(super) async fn copy_into(attempt: &mut Attempt<'_>, copy: &CopyInto) -> Result<Step> {
-    let (base, scope) = (attempt.target(&copy.table).await?, attempt.scope());
-    let [Relation { source: RelationSource::Files { path, options }, span }] =
+    let (base, scope) = (attempt.target_of_rows(&copy.table).await?, attempt.scope());
+    let [Relation { source: RelationSource::Files { path, options }, span, .. }] =
         scope.statement.relations.as_slice()
     else {
         return Err(EngineError::sql("COPY INTO reads one path"));
@@ -36,11 +37,21 @@ pub(super) async fn copy_into(attempt: &mut Attempt<'_>, copy: &CopyInto) -> Res
     let as_text = is_csv && option("inferSchema").or(option("inferColumnTypes")).is_none();
     let mut options = options.clone();
     options.extend(as_text.then(|| ("inferColumnTypes".to_owned(), "false".to_owned())));
+    // A pattern applies as the text is read, so the columns that it is for must be known by then.
+    let has_pattern = ["dateFormat", "timestampFormat", "timestampNTZFormat"]
+        .into_iter()
+        .any(|it| option(it).is_some());
+    let times = base.definition().columns().iter().filter(|it| it.data_type().is_temporal());
+    let hints: Vec<_> =
+        times.map(|it| format!("{} {}", quote(&it.name), sql_type(it.data_type()))).collect();
+    if has_pattern && !hints.is_empty() && option("schema").or(option("schemaHints")).is_none() {
+        options.push(("schemaHints".to_owned(), hints.join(", ")));
+    }
     let has_no_header = is_csv && option("header").is_some_and(|it| same_name(it, "false"));
 
     let mut listing = attempt.list_files(path, &options, scope).await.at(span)?;
     keep_named(&mut listing, copy).at(span)?;
-    let ledger = Ledger::read(base.table(), base.definition(), LEDGER).await?;
+    let ledger = Ledger::read(base.table(), Some(base.definition()), LEDGER).await?;
     let (workspace, mut resized) = (attempt.catalog.workspace(), Vec::new());
     listing.retain(|file| {
         let (path, LoadedFile(size, _)) = identity(workspace, file);
@@ -58,7 +69,7 @@ pub(super) async fn copy_into(attempt: &mut Attempt<'_>, copy: &CopyInto) -> Res
     }
 
     let loaded: Vec<_> = listing.files().iter().map(|file| identity(workspace, file)).collect();
-    let files = attempt.files(listing, scope).await.at(span)?;
+    let files = scan("files", Arc::new(attempt.open_files(listing, scope).await.at(span)?))?;
     let rows = scope.planned(attempt.planner(vec![files], scope).query(&copy.query))?;
     let is_unnamed = rows.schema().fields().iter().all(|field| field.name().starts_with("_c"));
     let columns = match &copy.columns {

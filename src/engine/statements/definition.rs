@@ -59,25 +59,34 @@ pub(super) async fn create_table(attempt: &mut Attempt<'_>, create: &CreateTable
     let definition =
         Definition::create(new_table, base.as_ref().map(|it| it.definition().as_ref()))
             .at(&span)?;
-    let rows = rows.map(|rows| into_columns(attempt, &definition, rows, &names)).transpose()?;
+    let rows =
+        rows.map(|rows| into_columns(attempt, &definition, rows, &names, false)).transpose()?;
     let write = Write::new(table, base, Arc::new(definition), rows, WriteMode::Create);
     commit_rows(attempt, write).await
 }
 
 fn declared_table(attempt: &Attempt<'_>, create: &CreateTable) -> Result<NewTable> {
-    Ok(NewTable {
-        columns: create.columns.iter().map(|it| declared(attempt, it)).collect::<Result<_>>()?,
+    let columns = create.columns.iter().map(|column| declared_column(attempt, column));
+    Ok(table_with(columns.collect::<Result<_>>()?, create))
+}
+
+pub(in crate::engine) fn table_with(columns: Vec<NewColumn>, create: &CreateTable) -> NewTable {
+    NewTable {
+        columns,
         constraints: create.constraints.clone(),
         keys: create.keys.clone(),
         partition_by: texts(&create.partition_by),
         cluster_by: texts(&create.cluster_by),
         comment: create.comment.clone(),
         properties: create.properties.clone(),
-    })
+    }
 }
 
 /// Where the table is or would be, and whether the statement's name leads there already.
-fn place_of(attempt: &Attempt<'_>, create: &CreateTable) -> Result<(Table, bool)> {
+pub(in crate::engine) fn place_of(
+    attempt: &Attempt<'_>,
+    create: &CreateTable,
+) -> Result<(Table, bool)> {
     let (catalog, current) = (attempt.catalog, &attempt.session.current);
     let name = match (&create.table, &create.location) {
         (TableRef::Named(name), _) => catalog.resolve_table(name, current)?,
@@ -187,7 +196,7 @@ pub(super) async fn alter_table(
 fn alteration(attempt: &Attempt<'_>, change: &TableChange) -> Result<Alteration> {
     Ok(match change.clone() {
         TableChange::AddColumn { parent, column, position } => {
-            Alteration::AddColumn { parent, column: declared(attempt, &column)?, position }
+            Alteration::AddColumn { parent, column: declared_column(attempt, &column)?, position }
         }
         TableChange::DropColumn { column, if_exists } => {
             Alteration::DropColumn { path: column.parts, if_exists }
@@ -234,7 +243,10 @@ fn operation_name(change: &TableChange) -> &'static str {
     }
 }
 
-fn declared(attempt: &Attempt<'_>, column: &ColumnDefinition) -> Result<NewColumn> {
+pub(in crate::engine) fn declared_column(
+    attempt: &Attempt<'_>,
+    column: &ColumnDefinition,
+) -> Result<NewColumn> {
     let data_type =
         attempt.scope().planned(spark::arrow_type(&column.data_type)).at(&column.span)?;
     let max_length = match column.data_type {

@@ -24,7 +24,7 @@ use crate::{
 };
 
 pub(super) async fn insert(attempt: &mut Attempt<'_>, insert: &Insert) -> Result<Step> {
-    let base = attempt.target(&insert.table).await?;
+    let base = attempt.target_of_rows(&insert.table).await?;
     let rows = attempt.query(&insert.query, attempt.scope()).await?;
     let constants = partition_values(attempt, base.definition(), insert)?;
     let evolves = attempt.session.settings.evolves_schema;
@@ -171,14 +171,15 @@ pub(super) fn by_position(definition: &Definition, count: usize) -> Vec<String> 
 }
 
 /// Turns a query, whose columns go to those called `names`, into whole rows of the table.
-pub(super) fn into_columns(
+pub(in crate::engine) fn into_columns(
     attempt: &Attempt<'_>,
     definition: &Definition,
     rows: LogicalPlan,
     names: &[String],
+    fills_structs: bool,
 ) -> Result<LogicalPlan> {
     let values = names.iter().cloned().zip(rows.schema().columns().into_iter().map(Expr::Column));
-    assigned(attempt, definition, rows, values.collect(), false)
+    assigned(attempt, definition, rows, values.collect(), fills_structs)
 }
 
 fn assigned(
@@ -199,7 +200,10 @@ fn assigned(
 }
 
 /// Writes the rows under the table's own rules as well.
-pub(super) async fn commit_rows(attempt: &Attempt<'_>, mut write: Write) -> Result<Step> {
+pub(in crate::engine) async fn commit_rows(
+    attempt: &Attempt<'_>,
+    mut write: Write,
+) -> Result<Step> {
     let own_rules = rules(&attempt.context.state, &write.definition, write.definition.checks())?;
     write.rules = own_rules.and(write.rules);
     let mut change = ops::write(&attempt.context, &mut write).await?;

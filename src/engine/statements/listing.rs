@@ -12,13 +12,32 @@ use crate::{
     sql::{Name, Show, did_you_mean, fold},
 };
 
-pub(super) fn show(attempt: &Attempt<'_>, show: &Show) -> Result<Rows> {
+pub(super) async fn show(attempt: &Attempt<'_>, show: &Show) -> Result<Rows> {
     let (catalog, current) = (attempt.catalog, &attempt.session.current);
+    let entries_in = |schema: &Option<Name>| match schema {
+        Some(name) => catalog
+            .resolve_schema(&name.parts, current)
+            .and_then(|it| catalog.entries(&it))
+            .at(&name.span),
+        None => Ok(catalog.entries(current)?),
+    };
     match show {
         Show::Settings { key: Some(key) }
             if let Some(value) = attempt.session.parameters.get(key) =>
         {
             rows_of([("key", texts([key])), ("value", texts([value.to_string()]))])
+        }
+        Show::Datasets { kind, within } => {
+            let mut names = Vec::new();
+            for entry in entries_in(within)?.into_iter().filter(|entry| !entry.is_view) {
+                let declaration =
+                    catalog.table(&entry)?.snapshot().await?.definition().declaration();
+                names.extend(declaration.filter(|it| it.kind == *kind).map(|_| entry.name));
+            }
+            rows_of([
+                ("namespace", texts(names.iter().map(|name| &name.schema))),
+                ("name", texts(names.iter().map(|name| &name.table))),
+            ])
         }
         Show::Settings { key } => {
             let (keys, values): (Vec<_>, Vec<_>) =
@@ -41,14 +60,8 @@ pub(super) fn show(attempt: &Attempt<'_>, show: &Show) -> Result<Rows> {
             rows_of([("namespace", texts(matching(schemas, like, |it| it)?))])
         }
         Show::Tables { views_only, within, like } => {
-            let entries = match within {
-                Some(name) => catalog
-                    .resolve_schema(&name.parts, current)
-                    .and_then(|it| catalog.entries(&it))
-                    .at(&name.span)?,
-                None => catalog.entries(current)?,
-            };
-            let stored = entries.into_iter().filter(|entry| entry.is_view || !views_only);
+            let stored =
+                entries_in(within)?.into_iter().filter(|entry| entry.is_view || !views_only);
             let temporary =
                 attempt.session.temporary_view_names().map(|name| (String::new(), name.to_owned()));
             let all = stored

@@ -36,7 +36,7 @@ struct Resolver<'a> {
 }
 
 pub(super) async fn change_rows(attempt: &mut Attempt<'_>, change: &ChangeRows) -> Result<Step> {
-    let base = attempt.target(&change.table).await?;
+    let base = attempt.target_of_rows(&change.table).await?;
     let (scope, state) = (attempt.scope(), attempt.state());
     let relations = attempt.relations(scope).await?;
     let merge = {

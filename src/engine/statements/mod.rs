@@ -14,14 +14,21 @@ mod query;
 mod show_create;
 mod variables;
 
-use super::{Cause, Outcome, Result, attempt::Attempt, error::At};
+pub(super) use self::{
+    assign::{evolved, new_column},
+    copy::identity,
+    definition::{declared_column, place_of, table_with},
+    insert::{commit_rows, into_columns},
+};
+use super::{Cause, EngineError, Outcome, Result, attempt::Attempt, datasets, error::At};
 use crate::{
-    lake::{Change, LakeError, Snapshot, Table},
-    sql::{Relation, StatementKind, TableRef},
+    lake::{Change, LakeError, Refresh, RefreshKind, Snapshot, Table},
+    ops::OpError,
+    sql::{DatasetKind, Relation, StatementKind, TableRef},
 };
 
 /// Everything up to the commit, which can be cancelled at any point.
-enum Step {
+pub(super) enum Step {
     Done(Outcome),
     Commit { table: Table, base: Option<Snapshot>, change: Change },
 }
@@ -38,17 +45,39 @@ pub(super) async fn run(mut attempt: Attempt<'_>) -> Result<Outcome> {
         }
         Err(error) => Err(error),
     };
-    // A name that leads to no table would be worse than a table with no name.
-    if let (Ok(Outcome::Receipt(_)), StatementKind::CreateTable(create)) =
-        (&outcome, &attempt.statement.kind)
-    {
-        definition::register(&attempt, create)?;
+    match (&outcome, &attempt.statement.kind) {
+        // A name that leads to no table would be worse than a table with no name.
+        (Ok(Outcome::Receipt(_)), StatementKind::CreateTable(create)) => {
+            definition::register(&attempt, create)?
+        }
+        (Ok(Outcome::Receipt(_)), StatementKind::Dataset(dataset))
+            if !attempt.session.is_dry_run =>
+        {
+            definition::register(&attempt, &dataset.table)?;
+            attempt
+                .table(&dataset.table.table, attempt.scope())?
+                .set_private(dataset.is_private)?;
+        }
+        _ => {}
     }
     let Err(error) = outcome else { return outcome };
     let mut error = error.with_damaged_table(attempt.read.iter().map(|(table, _)| table));
     if !matches!(*error.cause, Cause::Lake(LakeError::CommitUnknown { .. })) {
         attempt.context.staging.discard().await;
-        error.aftermath = attempt.if_it_fails;
+        error.aftermath = attempt.if_it_fails.take();
+    }
+    if let (Cause::Operation(OpError::ExpectationFailed { .. }), Some(table)) =
+        (&*error.cause, &attempt.written)
+    {
+        if let (_, Ok(())) = datasets::report_findings(&attempt, table, false)
+            && !attempt.session.is_dry_run
+        {
+            let query = format!(
+                " SELECT * FROM violations({}) shows the rows.",
+                crate::sql::string_literal(&table.to_string())
+            );
+            error.aftermath.iter_mut().for_each(|aftermath| aftermath.push_str(&query));
+        }
     }
     Err(error)
 }
@@ -58,7 +87,7 @@ async fn prepare(attempt: &mut Attempt<'_>) -> Result<Step> {
     let rows = |rows| Step::Done(Outcome::Rows(rows));
     match &attempt.statement.kind {
         StatementKind::Query(query) => query::query(attempt, query).await.map(rows),
-        StatementKind::Show(show) => listing::show(attempt, show).map(rows),
+        StatementKind::Show(show) => listing::show(attempt, show).await.map(rows),
         StatementKind::Describe { table, aspect } => {
             describe::describe(attempt, table, aspect).await.map(rows)
         }
@@ -85,6 +114,11 @@ async fn prepare(attempt: &mut Attempt<'_>) -> Result<Step> {
         StatementKind::AlterTable { table, changes } => {
             definition::alter_table(attempt, table, changes).await
         }
+        StatementKind::Dataset(dataset) => datasets::declare(attempt, dataset).await,
+        StatementKind::Flow(flow) => datasets::run_flow(attempt, flow).await,
+        StatementKind::Refresh { name, kind, is_full } => {
+            datasets::refresh(attempt, name, *kind, *is_full).await
+        }
         StatementKind::Insert(insert) => insert::insert(attempt, insert).await,
         StatementKind::CopyInto(copy) => copy::copy_into(attempt, copy).await,
         StatementKind::ChangeRows(change) => merge::change_rows(attempt, change).await,
@@ -104,7 +138,19 @@ async fn prepare(attempt: &mut Attempt<'_>) -> Result<Step> {
                 .at(&name.span)
                 .map(notice)
         }
-        StatementKind::DropTable { name, if_exists } => {
+        StatementKind::DropTable { name, kind, if_exists } => {
+            if let (Some(kind), Ok(table)) =
+                (kind, attempt.table(&name.clone().into(), attempt.scope()))
+                && table
+                    .snapshot()
+                    .await?
+                    .definition()
+                    .declaration()
+                    .is_none_or(|it| it.kind != *kind)
+            {
+                return Err(EngineError::sql(format!("{name} is not a {}", kind.name())))
+                    .at(&name.span);
+            }
             names::drop_entry(attempt, name, *if_exists, false).at(&name.span).map(notice)
         }
         StatementKind::DropView { name, if_exists } => {
@@ -139,24 +185,48 @@ async fn commit(
     base: Option<&Snapshot>,
     change: Change,
 ) -> Result<Outcome> {
-    if let Some(sample) = &attempt.context.sample {
-        return Ok(Outcome::Preview {
-            receipt: change.preview(table, base)?,
-            sample: sample.take(),
-        });
-    }
-    attempt.context.staging.monitor.check()?;
-    Ok(Outcome::Receipt(change.commit(table, base).await?))
+    let is_whole = change.refresh.as_ref().is_some_and(|it| it.kind == RefreshKind::Full);
+    let mut receipt = if attempt.session.is_dry_run {
+        change.preview(table, base)?
+    } else {
+        attempt.context.staging.monitor.check()?;
+        change.commit(table, base).await?
+    };
+    let (counts, kept) = datasets::report_findings(attempt, table, is_whole);
+    receipt.expectations = counts;
+    receipt.notices.extend(
+        kept.err().map(|error| format!("The rows that broke expectations were not kept: {error}")),
+    );
+    Ok(match &attempt.context.sample {
+        Some(sample) => Outcome::Preview { receipt, sample: sample.take() },
+        None => Outcome::Receipt(receipt),
+    })
 }
 
 impl Attempt<'_> {
     /// The snapshot of a table that exists, and that the statement is about to change.
-    async fn target(&mut self, table: &TableRef) -> Result<Snapshot> {
+    pub(super) async fn target(&mut self, table: &TableRef) -> Result<Snapshot> {
         let found = self.table(table, self.scope())?;
         self.writable(&found).await.at(&table.span())
     }
 
-    async fn writable(&mut self, table: &Table) -> Result<Snapshot> {
+    /// The rows of a materialized view follow from its query alone.
+    async fn target_of_rows(&mut self, table: &TableRef) -> Result<Snapshot> {
+        let base = self.target(table).await?;
+        if base
+            .definition()
+            .declaration()
+            .is_some_and(|it| it.kind == DatasetKind::MaterializedView)
+        {
+            let message =
+                format!("{table} is a materialized view, so only a refresh changes its rows");
+            return Err(EngineError::sql(message)).at(&table.span());
+        }
+        Ok(base)
+    }
+
+    pub(super) async fn writable(&mut self, table: &Table) -> Result<Snapshot> {
+        self.written = Some(table.clone());
         let snapshot = self.snapshot(table).await?;
         snapshot.check_writable()?;
         self.if_it_fails =
@@ -166,7 +236,21 @@ impl Attempt<'_> {
 }
 
 impl Step {
-    fn commit(base: Snapshot, change: Change) -> Self {
+    pub(super) fn described_as(mut self, operation: &'static str, refresh: Refresh) -> Self {
+        if let Self::Commit { change, .. } = &mut self {
+            (change.operation.name, change.refresh) = (operation, Some(refresh));
+        }
+        self
+    }
+
+    pub(super) fn with_notices(mut self, notices: impl IntoIterator<Item = String>) -> Self {
+        if let Self::Commit { change, .. } = &mut self {
+            change.notices.extend(notices);
+        }
+        self
+    }
+
+    pub(super) fn commit(base: Snapshot, change: Change) -> Self {
         Self::Commit { table: base.table().clone(), base: Some(base), change }
     }
 }

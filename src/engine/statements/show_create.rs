@@ -1,9 +1,7 @@
 //! SHOW CREATE TABLE: the statement that would make a table or view again.
 
-use datafusion::arrow::datatypes::DataType;
-
 use crate::{
-    engine::{Result, attempt::Attempt, spark::type_name},
+    engine::{Result, attempt::Attempt, spark::sql_type},
     lake::{NewColumn, NewTable, View},
     sql::{Key, TableRef, quote, string_literal},
 };
@@ -23,6 +21,9 @@ pub(super) async fn create_statement(
         }
     }
     let snapshot = attempt.snapshot_as_of(table, None, attempt.scope()).await?;
+    if let Some(declaration) = snapshot.definition().declaration() {
+        return Ok(declaration.sql);
+    }
     Ok(table_statement(&name, &snapshot.definition().blueprint()?, location))
 }
 
@@ -68,30 +69,13 @@ fn column(column: &NewColumn) -> String {
         Some(
             column
                 .max_length
-                .map_or_else(|| declared_type(&column.data_type), |it| format!("VARCHAR({it})")),
+                .map_or_else(|| sql_type(&column.data_type), |it| format!("VARCHAR({it})")),
         ),
         (!column.is_nullable).then(|| "NOT NULL".to_owned()),
         column.generated.as_ref().map(|it| format!("GENERATED ALWAYS AS ({it})")),
         column.comment.as_ref().map(|it| format!("COMMENT {}", string_literal(it))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
-}
-
-fn declared_type(data_type: &DataType) -> String {
-    match data_type {
-        DataType::List(element) => format!("ARRAY<{}>", declared_type(element.data_type())),
-        DataType::Struct(fields) => {
-            let fields = fields
-                .iter()
-                .map(|it| format!("{}: {}", quote(it.name()), declared_type(it.data_type())));
-            format!("STRUCT<{}>", fields.collect::<Vec<_>>().join(", "))
-        }
-        DataType::Map(entries, _) if let DataType::Struct(parts) = entries.data_type() => {
-            let parts = parts.iter().map(|it| declared_type(it.data_type()));
-            format!("MAP<{}>", parts.collect::<Vec<_>>().join(", "))
-        }
-        other => type_name(other).to_uppercase(),
-    }
 }
 
 fn key(key: &Key) -> String {

@@ -72,8 +72,10 @@ impl Catalog {
         Ok(names)
     }
 
+    /// Private tables are left out, and can still be found by name.
     pub fn entries(&self, schema: &SchemaName) -> Result<Vec<Entry>> {
         let mut entries = self.entries_named(schema, |_| true)?;
+        entries.retain(|entry| !entry.path.join(table::PRIVATE_MARK).exists());
         entries.sort_by_cached_key(|entry| fold(&entry.name.table));
         Ok(entries)
     }

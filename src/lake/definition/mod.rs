@@ -2,6 +2,7 @@
 
 mod alter;
 mod column;
+mod declaration;
 mod keys;
 mod properties;
 mod protocol;
@@ -17,6 +18,7 @@ pub(super) use self::properties::STATE_PREFIX;
 pub use self::{
     alter::Alteration,
     column::{Column, NewColumn},
+    declaration::Declaration,
 };
 use super::{LakeError, Result};
 use crate::sql::{Constraint, Key, did_you_mean, repeated_name, same_name};

@@ -161,9 +161,16 @@ pub(super) fn maps_columns(properties: &TableProperties) -> bool {
 
 /// Whether a user would write this in TBLPROPERTIES, and not in another clause or not at all.
 pub(super) fn is_declared(key: &str) -> bool {
-    ![CONSTRAINT_PREFIX, KEY_PREFIX, STATE_PREFIX, CLUSTER_BY, MAX_COLUMN_ID]
-        .iter()
-        .any(|start| key.starts_with(start))
+    ![
+        CONSTRAINT_PREFIX,
+        KEY_PREFIX,
+        STATE_PREFIX,
+        CLUSTER_BY,
+        MAX_COLUMN_ID,
+        super::declaration::DECLARATION,
+    ]
+    .iter()
+    .any(|start| key.starts_with(start))
 }
 
 /// Column ids must never be used again, and a mapped table can't go back to plain names.

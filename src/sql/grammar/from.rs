@@ -121,6 +121,11 @@ pub fn factor(parser: &mut Parser) -> Parsed<TableFactor> {
     if parser.eat("TABLESAMPLE") { sampled(parser, table) } else { Ok(table) }
 }
 
+/// `SELECT *` over a table that has no alias.
+pub fn whole(parser: &mut Parser) -> Parsed<Box<ast::Query>> {
+    Ok(plain(SetExpr::Select(select::all_of(named(parser)?))))
+}
+
 /// A table by its name, or a function that gives one.
 fn named(parser: &mut Parser) -> Parsed<TableFactor> {
     let name = parser.parse_object_name(false)?;

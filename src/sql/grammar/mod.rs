@@ -18,7 +18,7 @@ use sqlparser::{
 };
 
 pub(super) use self::{
-    from::factor,
+    from::{factor, whole},
     operand::{infix, operand},
     query::{cte, query},
     select::row_of,

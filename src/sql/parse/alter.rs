@@ -4,9 +4,9 @@ use super::{Parsed, Reader, column, definition};
 use crate::sql::{Name, Position, StatementKind, TableChange};
 
 pub(super) fn alter(reader: &mut Reader) -> Parsed<StatementKind> {
-    reader.refuse_any(&["SCHEMA", "DATABASE", "CATALOG", "MATERIALIZED"])?;
+    reader.refuse_any(&["SCHEMA", "DATABASE", "CATALOG"])?;
     let is_view = reader.eat("VIEW");
-    if !is_view {
+    if !is_view && super::dataset::kind(reader).is_none() {
         reader.expect("TABLE")?;
     }
     let name = reader.name()?;
@@ -95,7 +95,7 @@ fn changes(reader: &mut Reader, table: &Name) -> Parsed<Vec<TableChange>> {
 fn added_column(reader: &mut Reader) -> Parsed<TableChange> {
     let mut path = reader.name()?;
     let name = path.parts.pop().unwrap_or_default();
-    let column = column::after_name(reader, name, path.span, None)?;
+    let column = column::after_name(reader, name, path.span)?;
     Ok(TableChange::AddColumn {
         parent: path.parts,
         column,

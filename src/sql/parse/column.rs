@@ -2,15 +2,19 @@
 
 use std::ops::Range;
 
-use sqlparser::tokenizer::Token;
+use sqlparser::{ast::DataType, tokenizer::Token};
 
 use super::{Parsed, Reader};
 use crate::sql::{
     ColumnDefinition, Constraint, CreateTable, Key, KeyTarget, TableChange, TableRef, fold,
 };
 
-/// One item in the brackets of CREATE TABLE.
-pub(super) fn element(reader: &mut Reader, create: &mut CreateTable) -> Parsed<()> {
+/// One item in the brackets of CREATE TABLE. A dataset's column may leave its type to the query.
+pub(super) fn element(
+    reader: &mut Reader,
+    create: &mut CreateTable,
+    may_lack_type: bool,
+) -> Parsed<()> {
     let table = match &create.table {
         TableRef::Named(name) => name.last(),
         TableRef::Path { .. } => "table",
@@ -20,7 +24,20 @@ pub(super) fn element(reader: &mut Reader, create: &mut CreateTable) -> Parsed<(
         Some(TableChange::AddKey(key)) => create.keys.push(key),
         _ => {
             let (name, span) = reader.spanned(Reader::word)?;
-            create.columns.push(after_name(reader, name, span, Some((table, &mut create.keys)))?);
+            let lacks_type =
+                !reader.peek_word() || reader.peek("COMMENT") || reader.peek("NOT NULL");
+            let data_type = if may_lack_type && lacks_type {
+                DataType::Unspecified
+            } else {
+                reader.data_type()?
+            };
+            create.columns.push(after_type(
+                reader,
+                name,
+                data_type,
+                span,
+                Some((table, &mut create.keys)),
+            )?);
         }
     }
     Ok(())
@@ -28,17 +45,26 @@ pub(super) fn element(reader: &mut Reader, create: &mut CreateTable) -> Parsed<(
 
 pub(super) fn column(reader: &mut Reader) -> Parsed<ColumnDefinition> {
     let (name, span) = reader.spanned(Reader::word)?;
-    after_name(reader, name, span, None)
+    after_name(reader, name, span)
 }
 
-/// Where a column may declare keys, `keys` has its table's name and takes them.
 pub(super) fn after_name(
     reader: &mut Reader,
     name: String,
     span: Range<usize>,
-    mut keys: Option<(&str, &mut Vec<Key>)>,
 ) -> Parsed<ColumnDefinition> {
     let data_type = reader.data_type()?;
+    after_type(reader, name, data_type, span, None)
+}
+
+/// Where a column may declare keys, `keys` has its table's name and takes them.
+fn after_type(
+    reader: &mut Reader,
+    name: String,
+    data_type: DataType,
+    span: Range<usize>,
+    mut keys: Option<(&str, &mut Vec<Key>)>,
+) -> Parsed<ColumnDefinition> {
     let mut column = ColumnDefinition {
         name,
         data_type,

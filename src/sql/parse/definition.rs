@@ -2,13 +2,12 @@
 
 use sqlparser::tokenizer::Token;
 
-use super::{Parsed, Reader, SyntaxError, column, load};
+use super::{Parsed, Reader, SyntaxError, column, dataset, flow, load};
 use crate::sql::{
     ColumnDefinition, CreateTable, CreateView, IfExists, Level, Name, StatementKind, same_name,
 };
 
-const UNSUPPORTED_OBJECTS: [&str; 8] =
-    ["FLOW", "FUNCTION", "GLOBAL", "LIVE", "MATERIALIZED", "OR REFRESH", "STREAMING", "VOLUME"];
+const UNSUPPORTED_OBJECTS: [&str; 3] = ["FUNCTION", "GLOBAL", "VOLUME"];
 
 pub(super) fn create(reader: &mut Reader) -> Parsed<StatementKind> {
     if let Some(level) = level(reader) {
@@ -18,10 +17,20 @@ pub(super) fn create(reader: &mut Reader) -> Parsed<StatementKind> {
         reader.refuse_any(&["LOCATION", "MANAGED LOCATION", "WITH"])?;
         return Ok(StatementKind::CreateNamespace { level, name, if_not_exists, comment });
     }
-    let replace = reader.eat("OR REPLACE");
-    let is_temporary = reader.eat_any(&["TEMPORARY", "TEMP"]);
+    let (replace, refreshes) = (reader.eat("OR REPLACE"), reader.eat("OR REFRESH"));
+    let (is_temporary, is_private) =
+        (reader.eat_any(&["TEMPORARY", "TEMP"]), reader.eat("PRIVATE"));
     reader.refuse_any(&UNSUPPORTED_OBJECTS)?;
-    if reader.eat("VIEW") {
+    if let Some(kind) = dataset::kind(reader) {
+        // TEMPORARY is the old word for PRIVATE.
+        return dataset::create(reader, kind, replace, is_private || is_temporary);
+    } else if reader.eat_any(&["LIVE VIEW", "STREAMING LIVE VIEW"]) {
+        return view(reader, true, true).map(StatementKind::CreateView);
+    } else if refreshes || is_private {
+        return Err(reader.expected("STREAMING TABLE or MATERIALIZED VIEW"));
+    } else if reader.eat("FLOW") {
+        return flow::create(reader);
+    } else if reader.eat("VIEW") {
         return view(reader, replace, is_temporary).map(StatementKind::CreateView);
     }
     let is_external = reader.eat("EXTERNAL");
@@ -50,8 +59,8 @@ pub(super) fn drop(reader: &mut Reader) -> Parsed<StatementKind> {
         return Ok(StatementKind::DropNamespace { level, name, if_exists, cascade });
     }
     reader.refuse_any(&UNSUPPORTED_OBJECTS)?;
-    let is_view = reader.eat("VIEW");
-    if !is_view && !reader.eat("TABLE") {
+    let (kind, is_view) = (dataset::kind(reader), reader.eat("VIEW"));
+    if kind.is_none() && !is_view && !reader.eat("TABLE") {
         return Err(reader.expected(OBJECTS));
     }
     let if_exists = reader.eat("IF EXISTS");
@@ -61,7 +70,7 @@ pub(super) fn drop(reader: &mut Reader) -> Parsed<StatementKind> {
     }
     // There is no trash folder, so every drop is a purge.
     reader.eat("PURGE");
-    Ok(StatementKind::DropTable { name, if_exists })
+    Ok(StatementKind::DropTable { name, kind, if_exists })
 }
 
 pub(super) fn level(reader: &mut Reader) -> Option<Level> {
@@ -82,7 +91,30 @@ fn if_exists(reader: &mut Reader, replace: bool) -> Parsed<IfExists> {
 }
 
 fn table(reader: &mut Reader, replace: bool) -> Parsed<CreateTable> {
-    let mut create = CreateTable {
+    let mut create = table_start(reader, replace)?;
+    if reader.peek_token(&Token::LParen) && !reader.peek_query() {
+        reader.bracketed(|reader| column::element(reader, &mut create, false))?;
+    } else if reader.eat("LIKE") {
+        create.like = Some((reader.table()?, None));
+    } else if reader.eat_any(&["CLONE", "DEEP CLONE", "SHALLOW CLONE"]) {
+        let (query, source) = reader.whole_table()?;
+        (create.query, create.like) = (Some(query), Some(source));
+    }
+    table_clauses(reader, &mut create)?;
+    if create.like.is_none() && (reader.eat("AS") || reader.peek_query()) {
+        if !create.columns.is_empty() {
+            return Err(
+                reader.error("A table takes its columns from a list or from a query, not both")
+            );
+        }
+        create.query = Some(reader.query()?);
+    }
+    Ok(create)
+}
+
+/// Up to the table's name.
+pub(super) fn table_start(reader: &mut Reader, replace: bool) -> Parsed<CreateTable> {
+    Ok(CreateTable {
         if_exists: if_exists(reader, replace)?,
         table: reader.table()?,
         columns: Vec::new(),
@@ -95,15 +127,11 @@ fn table(reader: &mut Reader, replace: bool) -> Parsed<CreateTable> {
         comment: None,
         properties: Vec::new(),
         query: None,
-    };
-    if reader.peek_token(&Token::LParen) && !reader.peek_query() {
-        reader.bracketed(|reader| column::element(reader, &mut create))?;
-    } else if reader.eat("LIKE") {
-        create.like = Some((reader.table()?, None));
-    } else if reader.eat_any(&["CLONE", "DEEP CLONE", "SHALLOW CLONE"]) {
-        let (query, source) = reader.whole_table()?;
-        (create.query, create.like) = (Some(query), Some(source));
-    }
+    })
+}
+
+/// Those between the columns and the query, in any order.
+pub(super) fn table_clauses(reader: &mut Reader, create: &mut CreateTable) -> Parsed<()> {
     loop {
         if reader.eat("USING") {
             if !reader.eat("DELTA") {
@@ -131,16 +159,7 @@ fn table(reader: &mut Reader, replace: bool) -> Parsed<CreateTable> {
             break;
         }
     }
-    reader.refuse_any(&["CLUSTERED BY", "ROW FORMAT", "STORED AS", "WITH ROW FILTER"])?;
-    if create.like.is_none() && (reader.eat("AS") || reader.peek_query()) {
-        if !create.columns.is_empty() {
-            return Err(
-                reader.error("A table takes its columns from a list or from a query, not both")
-            );
-        }
-        create.query = Some(reader.query()?);
-    }
-    Ok(create)
+    reader.refuse_any(&["CLUSTERED BY", "ROW FORMAT", "STORED AS", "WITH ROW FILTER"])
 }
 
 pub(super) fn cluster_columns(reader: &mut Reader) -> Parsed<Vec<Name>> {
@@ -155,7 +174,7 @@ fn partition_column(reader: &mut Reader, columns: &mut Vec<ColumnDefinition>) ->
         if columns.iter().any(|column| same_name(&column.name, &name)) {
             return Err(SyntaxError::new(format!("\"{name}\" already has a type"), span));
         }
-        columns.push(column::after_name(reader, name.clone(), span.clone(), None)?);
+        columns.push(column::after_name(reader, name.clone(), span.clone())?);
     }
     Ok(Name { parts: vec![name], span })
 }
@@ -180,25 +199,40 @@ fn view(reader: &mut Reader, replace: bool, is_temporary: bool) -> Parsed<Create
         return Err(SyntaxError::new("A temporary view's name has no schema", name.span));
     }
     if is_temporary && let Some(query) = load::data_source(reader)? {
-        let (columns, comment, query_span) = Default::default();
+        let (columns, expectations, comment, query_span) = Default::default();
         return Ok(CreateView {
             name,
             if_exists,
             is_temporary,
             columns,
+            expectations,
             comment,
             query,
             query_span,
         });
     }
-    let columns = if reader.peek_token(&Token::LParen) {
-        reader.bracketed(Reader::word)?
-    } else {
-        Vec::new()
-    };
+    let (mut columns, mut expectations) = (Vec::new(), Vec::new());
+    if reader.peek_token(&Token::LParen) {
+        reader.bracketed(|reader| {
+            match is_temporary.then(|| dataset::expectation(reader)).transpose()?.flatten() {
+                Some(expectation) => expectations.push(expectation),
+                None => columns.push(reader.word()?),
+            }
+            Ok(())
+        })?;
+    }
     let comment = reader.eat("COMMENT").then(|| reader.string()).transpose()?;
     reader.refuse_any(&["TBLPROPERTIES", "USING", "WITH"])?;
     reader.expect("AS")?;
     let (query, query_span) = reader.spanned(Reader::query)?;
-    Ok(CreateView { name, if_exists, is_temporary, columns, comment, query, query_span })
+    Ok(CreateView {
+        name,
+        if_exists,
+        is_temporary,
+        columns,
+        expectations,
+        comment,
+        query,
+        query_span,
+    })
 }

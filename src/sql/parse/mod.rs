@@ -2,12 +2,15 @@
 
 mod alter;
 mod column;
+mod dataset;
 mod definition;
+mod flow;
 mod limits;
 mod load;
 mod reader;
 mod rows;
 mod script;
+mod streams;
 mod utility;
 mod variables;
 
@@ -157,6 +160,8 @@ const RULES: &[(&str, Rule)] = &[
     ("RESTORE", utility::restore),
     ("CREATE", definition::create),
     ("DROP", definition::drop),
+    ("APPLY", flow::unnamed),
+    ("AUTO", flow::unnamed),
     ("INSERT", load::insert),
     ("COPY", load::copy_into),
     ("REPLACE", definition::replace),
@@ -177,7 +182,7 @@ const QUERY_STARTS: [&str; 5] = ["SELECT", "WITH", "VALUES", "TABLE", "FROM"];
 
 /// Spark and Delta statements that we lack, which are no typos.
 const UNSUPPORTED: &[&str] =
-    &["APPLY", "CALL", "CONVERT", "FSCK", "GRANT", "MSCK", "REFRESH", "REORG", "RESET", "REVOKE"];
+    &["CALL", "CONVERT", "FSCK", "GRANT", "MSCK", "REORG", "RESET", "REVOKE"];
 
 fn statement(reader: &mut Reader) -> Parsed<StatementKind> {
     reader.ctes_before(&["INSERT", "MERGE", "UPDATE", "DELETE"])?;
@@ -189,6 +194,13 @@ fn statement(reader: &mut Reader) -> Parsed<StatementKind> {
     }
     if let Some(advice) = utility::cluster_advice(reader)? {
         return Ok(advice);
+    }
+    if reader.eat("REFRESH") {
+        let kind = dataset::kind(reader);
+        return dataset::refresh(
+            reader,
+            kind.ok_or_else(|| reader.expected("MATERIALIZED VIEW, STREAMING TABLE or TABLE"))?,
+        );
     }
     reader.refuse_any(UNSUPPORTED)?;
     let found = reader.next_text();

@@ -10,7 +10,7 @@ use sqlparser::{
 
 use super::{Parsed, SyntaxError, limits};
 use crate::sql::{
-    Name, PinnedTable, Relation, RelationSource, Source, SparkDialect, TableRef,
+    Name, PinnedTable, Relation, RelationSource, Source, SparkDialect, Stream, TableRef,
     grammar::{self, Cursor},
     relation::Lifted,
 };
@@ -19,29 +19,38 @@ pub(super) struct Reader {
     parser: Parser<'static>,
     source: Arc<Source>,
     lifted: Lifted,
+    /// Where the relations start that were marked STREAM.
+    streams: Vec<(Location, Stream)>,
     /// Where to point when the statement ends too soon.
     last_token: Range<usize>,
 }
 
 impl Reader {
-    pub(super) fn new(source: &Arc<Source>, tokens: Vec<TokenWithSpan>) -> Parsed<Self> {
+    pub(super) fn new(source: &Arc<Source>, mut tokens: Vec<TokenWithSpan>) -> Parsed<Self> {
         let range = |token: &TokenWithSpan| source.range(token.span).unwrap_or_default();
         if let Some((token, message)) = limits::excess(&tokens) {
             return Err(SyntaxError::new(message, range(token)));
         }
         let last_token = tokens.last().map(range).unwrap_or_default();
+        let streams = super::streams::take_marks(&mut tokens);
         let parser = Parser::new(&SparkDialect)
             .with_recursion_limit(limits::MAX_RECURSION)
             .with_tokens_with_locations(tokens);
-        Ok(Self { parser, source: source.clone(), lifted: Lifted::default(), last_token })
+        Ok(Self { parser, source: source.clone(), lifted: Lifted::default(), streams, last_token })
     }
 
-    pub(super) fn finish(self) -> Parsed<Vec<Relation>> {
-        if self.is_at_end() {
-            Ok(self.lifted.relations)
-        } else {
-            Err(self.expected("the end of the statement"))
+    pub(super) fn finish(mut self) -> Parsed<Vec<Relation>> {
+        if !self.is_at_end() {
+            return Err(self.expected("the end of the statement"));
         }
+        for (start, stream) in self.streams {
+            let start = self.source.offset(start).unwrap_or_default();
+            let relation = self.lifted.relations.iter_mut().find(|it| it.span.start == start);
+            let message = "STREAM takes a table, a view or read_files";
+            relation.ok_or_else(|| SyntaxError::new(message, start..start + 1))?.stream =
+                Some(stream);
+        }
+        Ok(self.lifted.relations)
     }
 
     pub(super) fn is_at_end(&self) -> bool {
@@ -51,6 +60,10 @@ impl Reader {
     /// Whether the next tokens are these unquoted words, in any letter case.
     pub(super) fn peek(&self, words: &str) -> bool {
         self.parser.sees(words)
+    }
+
+    pub(super) fn peek_at(&self, ahead: usize, words: &str) -> bool {
+        self.parser.has_at(ahead, words)
     }
 
     pub(super) fn eat(&mut self, words: &str) -> bool {
@@ -208,6 +221,11 @@ impl Reader {
         self.lifted(grammar::query)
     }
 
+    /// Reads a table or a function that gives one, with no alias, as a query for all its rows.
+    pub(super) fn whole_relation(&mut self) -> Parsed<Box<Query>> {
+        self.lifted(grammar::whole)
+    }
+
     /// Reads a table's name or a path in quotes, and any `AS OF`, as a query for all its rows.
     pub(super) fn whole_table(&mut self) -> Parsed<(Box<Query>, PinnedTable)> {
         let (table, span) = self.spanned(|reader| match reader.string() {
@@ -230,7 +248,7 @@ impl Reader {
             parsed.and_then(|mut it| it.parse_query()).map_err(|it| self.explain(it))?;
         self.lifted.lift(&mut query, &self.source)?;
         self.lifted.relations.pop();
-        self.lifted.relations.push(Relation { source, span });
+        self.lifted.relations.push(Relation { source, span, stream: None });
         Ok(query)
     }
 

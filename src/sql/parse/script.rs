@@ -112,7 +112,7 @@ pub(super) fn guarded_drop(reader: &mut Reader) -> Parsed<StatementKind> {
     let mut drop = definition::drop(reader)?;
     let (name, if_exists, code) = match &mut drop {
         StatementKind::DropView { name, if_exists } => (name, if_exists, "V"),
-        StatementKind::DropTable { name, if_exists } => (name, if_exists, "U"),
+        StatementKind::DropTable { name, if_exists, .. } => (name, if_exists, "U"),
         _ => return Err(SyntaxError::new("OBJECT_ID guards only DROP TABLE and DROP VIEW", span)),
     };
     let is_meant = |tested: &String| same_name(&tested.replace(['[', ']'], ""), &name.to_string());

@@ -3,7 +3,7 @@
 use sqlparser::tokenizer::Token;
 
 use super::{Parsed, Reader, definition};
-use crate::sql::{AsOf, Aspect, ExplainDepth, Name, Optimize, Show, StatementKind};
+use crate::sql::{AsOf, Aspect, DatasetKind, ExplainDepth, Name, Optimize, Show, StatementKind};
 
 pub(super) fn optimize(reader: &mut Reader) -> Parsed<StatementKind> {
     Ok(StatementKind::Optimize(Optimize {
@@ -92,17 +92,25 @@ pub(super) fn show(reader: &mut Reader) -> Parsed<StatementKind> {
         let key = if has_key { reader.bracketed(definition::property_key)?.pop() } else { None };
         return Ok(StatementKind::Describe { table, aspect: Aspect::Properties { key } });
     }
-    for (words, aspect) in
-        [("CREATE TABLE", Aspect::CreateStatement), ("PARTITIONS", Aspect::Partitions)]
-    {
-        if reader.eat(words) {
-            return Ok(StatementKind::Describe { table: reader.table()?, aspect });
+    if reader.eat("CREATE") {
+        if super::dataset::kind(reader).is_none() {
+            reader.expect("TABLE")?;
         }
+        return Ok(StatementKind::Describe {
+            table: reader.table()?,
+            aspect: Aspect::CreateStatement,
+        });
+    } else if reader.eat("PARTITIONS") {
+        return Ok(StatementKind::Describe { table: reader.table()?, aspect: Aspect::Partitions });
     }
     reader.refuse_any(&["USER FUNCTIONS"])?;
     let views_only = reader.eat("VIEWS");
     let show = if views_only || reader.eat("TABLES") {
         Show::Tables { views_only, within: within(reader)?, like: like(reader)? }
+    } else if reader.eat_any(&["MATERIALIZED VIEWS", "MATERIALIZED LAKE VIEWS"]) {
+        Show::Datasets { kind: DatasetKind::MaterializedView, within: within(reader)? }
+    } else if reader.eat("STREAMING TABLES") {
+        Show::Datasets { kind: DatasetKind::StreamingTable, within: within(reader)? }
     } else if reader.eat_any(&["SCHEMAS", "DATABASES"]) {
         Show::Schemas { within: within(reader)?, like: like(reader)? }
     } else if reader.eat_any(&["FUNCTIONS", "ALL FUNCTIONS", "SYSTEM FUNCTIONS"]) {

@@ -1,0 +1,3 @@
+//! Streaming tables, materialized views and change capture.
+
+mod streams;
