@@ -11,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import pipelines
 import queries
 from peers import CAN_RUN
 from timing import GB, Run, RunFailedError, measure, print_header, summarize
@@ -107,7 +108,10 @@ def report(workload: Workload, results: dict[str, Run | str], engines: list[str]
 
 
 # Each prints a table of its own, and says whether its results were right.
-SUITES: dict[str, Callable[[argparse.Namespace], bool]] = {"queries": queries.run}
+SUITES: dict[str, Callable[[argparse.Namespace], bool]] = {
+    "queries": queries.run,
+    "pipelines": pipelines.run,
+}
 
 
 def main() -> int:

@@ -92,8 +92,8 @@ def compare(ours: str, theirs: str) -> None:
     import duckdb
 
     a, b = f"FROM '{ours}'", f"FROM '{theirs}'"
-    odd_rows = duckdb.sql(f"({a} EXCEPT ALL {b}) UNION ALL ({b} EXCEPT ALL {a}) LIMIT 1")
-    sys.exit(len(odd_rows.fetchall()))
+    odd_rows = f"({a} EXCEPT ALL {b}) UNION ALL ({b} EXCEPT ALL {a}) LIMIT 1"
+    sys.exit(len(duckdb.connect().execute(odd_rows).fetchall()))
 
 
 if __name__ == "__main__":

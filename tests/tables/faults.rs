@@ -202,6 +202,34 @@ fn other_writes_survive_a_fault_at_every_storage_call() {
 }
 
 #[test]
+fn a_stream_takes_its_input_once_whichever_storage_call_fails() {
+    const STREAMS: &str =
+        "CREATE STREAMING TABLE raw AS SELECT * FROM STREAM read_files('Files/in');
+        CREATE STREAMING TABLE clean AS SELECT * FROM STREAM raw";
+    let mut original = Lake::new();
+    original.write("Files/in/1.csv", "id\n1\n");
+    original.run(STREAMS);
+    original.write("Files/in/2.csv", "id\n2\n");
+    for fault in [Fault::FailFromThenOn, Fault::LoseReply] {
+        for at_call in 0.. {
+            let mut lake = Lake::new();
+            lake.copy_in(original.folder.path(), ".");
+            let trigger =
+                Arc::new(Trigger { fault, at_call, calls: 0.into(), monitor: Monitor::default() });
+            let outcome = lake
+                .reopen(Arc::new(Faulty(local_store(), trigger.clone())), None)
+                .try_run(STREAMS);
+            let rows = lake.rows(&format!("{STREAMS}; SELECT id FROM clean ORDER BY id"));
+            assert_eq!(rows, ["1", "2"], "{fault:?} at call {at_call}: {outcome:?}");
+            if trigger.calls.load(Ordering::SeqCst) <= at_call {
+                assert!(outcome.is_ok() && at_call > 10);
+                break;
+            }
+        }
+    }
+}
+
+#[test]
 fn a_failed_statement_leaves_no_file() {
     let mut lake = Lake::new();
     lake.run("CREATE TABLE t (id BIGINT NOT NULL); SET lakebook.rowGroupRows = 1000");

@@ -223,7 +223,9 @@ fn not_null_within_a_column_is_kept() {
             .replace(&format!("{field}true"), &format!("{field}false")),
     );
 
-    lake.run("UPDATE t SET s.a = 7 WHERE s.b = 2; INSERT INTO t VALUES (struct(3, 4))");
+    lake.run(
+        "UPDATE t SET s.a = 7 WHERE s.b = 2; INSERT INTO t VALUES (named_struct('a', 3, 'b', 4))",
+    );
     assert_eq!(lake.rows("SELECT s FROM t ORDER BY s.a"), ["NULL", "{3, 4}", "{7, 2}"]);
     assert!(
         lake.error("UPDATE t SET s.a = NULL WHERE s.b = 2")

@@ -28,6 +28,7 @@ use std::sync::Arc;
 use datafusion::error::DataFusionError;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefaults};
+use datafusion::optimizer::Optimizer;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 
@@ -49,6 +50,12 @@ pub fn session_state(
     options.set("datafusion.execution.skip_physical_aggregate_schema_check", "true")?;
     // deltalake's scan can't take a hash join's keys as an IN list on a partition column.
     options.set("datafusion.optimizer.hash_join_inlist_pushdown_max_size", "0")?;
+    // Common subexpressions would hide which columns an aggregate reads.
+    let mut logical_rules = Optimizer::new().rules;
+    let sharing =
+        logical_rules.iter().position(|rule| rule.name() == "common_sub_expression_eliminate");
+    logical_rules
+        .insert(sharing.unwrap_or(logical_rules.len()), Arc::new(rules::AggregateBeforeJoins));
     // Sides can be swapped only before the plan is partitioned.
     let mut physical_rules = PhysicalOptimizer::new().rules;
     let selection = physical_rules.iter().position(|rule| rule.name() == "join_selection");
@@ -62,7 +69,7 @@ pub fn session_state(
         .with_window_functions(SessionStateDefaults::default_window_functions())
         .with_expr_planners(SessionStateDefaults::default_expr_planners())
         .with_analyzer_rule(Arc::new(rules::SubqueriesToJoins))
-        .with_optimizer_rule(Arc::new(rules::AggregateBeforeJoins))
+        .with_optimizer_rules(logical_rules)
         .with_physical_optimizer_rules(physical_rules)
         .with_physical_optimizer_rule(Arc::new(rules::FilterInOrder))
         .with_physical_optimizer_rule(Arc::new(rules::RankInOnePass))

@@ -3,6 +3,7 @@
 //! Overflow and division by zero are errors. Outside ANSI mode integers wrap around, and the rest
 //! are NULL.
 
+mod amount;
 mod time;
 
 use std::cmp::max;
@@ -62,7 +63,13 @@ impl Operation {
         let ty = match (self, common) {
             (Divide, _) if left.ty.is_null() => DataType::Float64,
             (_, ty @ DataType::Decimal128(..)) => {
-                return self.on_decimals(as_decimal(left, &ty)?, as_decimal(right, &ty)?, lenient);
+                let general = self.on_decimals(
+                    as_decimal(left.clone(), &ty)?,
+                    as_decimal(right.clone(), &ty)?,
+                    lenient,
+                )?;
+                let quick = (self == Multiply).then(|| amount::of(left, right, &general.ty));
+                return Ok(quick.flatten().unwrap_or(general));
             }
             (Divide, _) => DataType::Float64,
             (IntegerDivide, _) => DataType::Int64,

@@ -125,7 +125,10 @@ impl Subtotals {
     fn push_into(&mut self, plan: &LogicalPlan) -> Result<Option<LogicalPlan>> {
         match plan {
             LogicalPlan::Projection(projection)
-                if matches!(*projection.input, LogicalPlan::Join(_)) =>
+                if matches!(
+                    *projection.input,
+                    LogicalPlan::Join(_) | LogicalPlan::Projection(_)
+                ) =>
             {
                 self.push_under(projection)
             }
