@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::{
+    arrow::array::RecordBatch,
     catalog::MemTable,
     logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder},
 };
@@ -16,7 +17,7 @@ use super::{
     files::{self, FileTable, Listing},
     information,
     settings::Settings,
-    spark,
+    spark, statements,
 };
 use crate::{
     ops,
@@ -62,6 +63,14 @@ impl Attempt<'_> {
                 return Ok(rows);
             }
             match &relation.source {
+                RelationSource::History(table) => {
+                    let table = self.table(table, scope)?;
+                    self.snapshot(&table).await?;
+                    self.listing(
+                        "DESCRIBE HISTORY",
+                        statements::history(&table.history(None).await?)?,
+                    )
+                }
                 RelationSource::Violations(table) => datasets::violations(self, table, scope).await,
                 RelationSource::Files { path, options } => {
                     let listing = self.list_files(path, options, scope).await?;
@@ -81,11 +90,7 @@ impl Attempt<'_> {
                 }
                 RelationSource::Table { table, as_of } => {
                     if let Some(rows) = information::rows(self, table, scope).await? {
-                        self.inputs.push(Input::Unknowable("information_schema"));
-                        return scan(
-                            "information",
-                            Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?),
-                        );
+                        return self.listing("information_schema", rows);
                     }
                     if as_of.is_none()
                         && let Some(plan) = self.view(table, scope).await?
@@ -103,6 +108,12 @@ impl Attempt<'_> {
             }
         }
         .boxed()
+    }
+
+    /// Rows about the lake, and not from it.
+    fn listing(&mut self, name: &'static str, rows: RecordBatch) -> Result<LogicalPlan> {
+        self.inputs.push(Input::Unknowable(name));
+        scan(name, Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?))
     }
 
     /// `None` if the reference is to a table.

@@ -167,6 +167,7 @@ fn reads_of(
             match &relation.source {
                 RelationSource::Table { table, .. }
                 | RelationSource::Changes { table, .. }
+                | RelationSource::History(table)
                 | RelationSource::Violations(table) => tables.push(table),
                 RelationSource::Files { path, .. } => reads.push(names.path(path, current)),
             }

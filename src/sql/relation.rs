@@ -37,6 +37,8 @@ pub enum RelationSource {
     },
     /// `violations(table)`: the rows that broke a dataset's expectations.
     Violations(TableRef),
+    /// `(DESCRIBE HISTORY table)`
+    History(TableRef),
     /// `read_files(path, ..)`, or ``parquet.`path` `` and its kin with a `format` option.
     Files {
         path: String,
@@ -205,15 +207,10 @@ impl Lifter<'_> {
                 table_changes(&args.args, &span)?
             }
             (Some(args), [function]) if same_name(function, "violations") => {
-                let table = match args.args.as_slice() {
-                    [name] => table_named(name, &span),
-                    _ => None,
-                };
-                RelationSource::Violations(
-                    table.ok_or_else(|| {
-                        SyntaxError::new("Write violations('table')", span.clone())
-                    })?,
-                )
+                RelationSource::Violations(only_table(&args.args, &span)?)
+            }
+            (Some(args), [function]) if function == super::grammar::HISTORY => {
+                RelationSource::History(only_table(&args.args, &span)?)
             }
             (Some(_), _) => return Ok(()),
             (None, [only]) if self.is_cte(only) || self.lifted.cte(only).is_some() => return Ok(()),
@@ -283,6 +280,11 @@ fn as_of(version: &TableVersion) -> Option<AsOf> {
         }
         _ => None,
     }
+}
+
+fn only_table(args: &[FunctionArg], span: &Range<usize>) -> Result<TableRef, SyntaxError> {
+    let table = if let [name] = args { table_named(name, span) } else { None };
+    table.ok_or_else(|| SyntaxError::new("This takes one table's name, in quotes", span.clone()))
 }
 
 fn table_named(arg: &FunctionArg, span: &Range<usize>) -> Option<TableRef> {

@@ -4,8 +4,8 @@ use std::{cmp::Ordering, collections::BTreeMap, sync::Arc};
 
 use datafusion::{
     arrow::array::{
-        ArrayRef, BooleanArray, Int32Array, Int64Array, ListBuilder, MapBuilder, StringArray,
-        StringBuilder, TimestampMicrosecondArray, new_empty_array,
+        ArrayRef, BooleanArray, Int32Array, Int64Array, ListBuilder, MapBuilder, RecordBatch,
+        StringArray, StringBuilder, TimestampMicrosecondArray, new_empty_array,
     },
     logical_expr::LogicalPlan,
     scalar::ScalarValue,
@@ -13,7 +13,7 @@ use datafusion::{
 use sqlparser::ast;
 
 use super::{
-    query::{rows_of, texts},
+    query::{batch_of, rows_of, texts},
     show_create::create_statement,
 };
 use crate::{
@@ -42,7 +42,7 @@ pub(super) async fn describe(
     }
     let found = attempt.table(table, scope)?;
     if let (Aspect::History { limit }, true) = (aspect, found.exists()) {
-        return history(&found.history(*limit).await.at(&table.span())?);
+        return Ok(history(&found.history(*limit).await.at(&table.span())?)?.into());
     }
     let snapshot = attempt.snapshot(&found).await.at(&table.span())?;
     match aspect {
@@ -147,12 +147,12 @@ fn lines_as_rows(lines: Vec<Line>, aspect: &Aspect) -> Result<Rows> {
     rows_of(columns.into_iter().take(if *aspect == Aspect::ColumnNames { 1 } else { usize::MAX }))
 }
 
-fn history(commits: &[Commit]) -> Result<Rows> {
+pub(in crate::engine) fn history(commits: &[Commit]) -> Result<RecordBatch> {
     let text =
         |key| Arc::new(StringArray::from_iter(commits.iter().map(|it| it.text(key)))) as ArrayRef;
     let read_versions = commits.iter().map(|it| it.text("readVersion")?.parse().ok());
     let blind_appends = commits.iter().map(|it| it.text("isBlindAppend")?.parse::<bool>().ok());
-    rows_of([
+    batch_of([
         (
             "version",
             Arc::new(Int64Array::from_iter_values(

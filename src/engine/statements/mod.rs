@@ -18,6 +18,7 @@ pub(super) use self::{
     assign::{evolved, new_column},
     copy::identity,
     definition::{declared_column, place_of, table_with},
+    describe::history,
     insert::{commit_rows, into_columns},
 };
 use super::{Cause, EngineError, Outcome, Result, attempt::Attempt, datasets, error::At};

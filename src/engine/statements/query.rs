@@ -44,11 +44,21 @@ pub(super) async fn query(attempt: &mut Attempt<'_>, query: &ast::Query) -> Resu
 }
 
 pub(super) fn rows_of<'a>(columns: impl IntoIterator<Item = (&'a str, ArrayRef)>) -> Result<Rows> {
-    let rows = RecordBatch::try_from_iter_with_nullable(
-        columns.into_iter().map(|(name, values)| (name, values, true)),
-    )?;
-    let stream = RecordBatchStreamAdapter::new(rows.schema(), stream::iter([Ok(rows)]));
-    Ok(Rows { stream: Box::pin(stream), read: Vec::new() })
+    Ok(batch_of(columns)?.into())
+}
+
+pub(super) fn batch_of<'a>(
+    columns: impl IntoIterator<Item = (&'a str, ArrayRef)>,
+) -> Result<RecordBatch> {
+    let columns = columns.into_iter().map(|(name, values)| (name, values, true));
+    Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+}
+
+impl From<RecordBatch> for Rows {
+    fn from(rows: RecordBatch) -> Self {
+        let stream = RecordBatchStreamAdapter::new(rows.schema(), stream::iter([Ok(rows)]));
+        Self { stream: Box::pin(stream), read: Vec::new() }
+    }
 }
 
 pub(super) fn texts(values: impl IntoIterator<Item = impl AsRef<str>>) -> ArrayRef {

@@ -15,6 +15,8 @@ use super::{
     select, unsupported,
 };
 
+pub const HISTORY: &str = "DESCRIBE HISTORY";
+
 type JoinKind = fn(JoinConstraint) -> JoinOperator;
 
 const JOINS: [(&str, JoinKind); 13] = [
@@ -93,7 +95,10 @@ fn nested(table: TableWithJoins) -> TableFactor {
 /// One table, with its sample and its alias.
 pub fn factor(parser: &mut Parser) -> Parsed<TableFactor> {
     let lateral = parser.eat("LATERAL");
-    let mut table = if *parser.ahead(0) == Token::LParen {
+    let is_history = parser.has_at(1, "DESCRIBE HISTORY") || parser.has_at(1, "DESC HISTORY");
+    let mut table = if *parser.ahead(0) == Token::LParen && is_history {
+        derived(in_brackets(parser, history)?, None)
+    } else if *parser.ahead(0) == Token::LParen {
         match parser.has_query_at(1) {
             true => derived(in_brackets(parser, query)?, None),
             false => nested(in_brackets(parser, joined)?),
@@ -119,6 +124,21 @@ pub fn factor(parser: &mut Parser) -> Parsed<TableFactor> {
         *alias = given.or(alias.take());
     }
     if parser.eat("TABLESAMPLE") { sampled(parser, table) } else { Ok(table) }
+}
+
+/// `DESCRIBE HISTORY table` as a subquery, which becomes a call of [`HISTORY`].
+fn history(parser: &mut Parser) -> Parsed<Box<ast::Query>> {
+    parser.advance_token();
+    let span = parser.next_token().span;
+    let mut table = named(parser)?;
+    if let TableFactor::Table { name, args, .. } = &mut table {
+        let typed = Expr::value(ast::Value::SingleQuotedString(name.to_string()));
+        let typed = ast::FunctionArg::Unnamed(typed.into());
+        *args = Some(ast::TableFunctionArgs { args: vec![typed], settings: None });
+        *name = Ident::with_quote_and_span('`', span, HISTORY).into();
+    }
+    let limit_clause = super::query::limit(parser)?;
+    Ok(Box::new(ast::Query { limit_clause, ..*plain(SetExpr::Select(select::all_of(table))) }))
 }
 
 /// `SELECT *` over a table that has no alias.

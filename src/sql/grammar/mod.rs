@@ -18,7 +18,7 @@ use sqlparser::{
 };
 
 pub(super) use self::{
-    from::{factor, whole},
+    from::{HISTORY, factor, whole},
     operand::{infix, operand},
     query::{cte, query},
     select::row_of,

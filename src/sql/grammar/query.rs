@@ -80,7 +80,7 @@ fn ascending(expr: Expr) -> OrderByExpr {
     OrderByExpr { expr, options: ast::OrderByOptions::default(), with_fill: None }
 }
 
-fn limit(parser: &mut Parser) -> Parsed<Option<ast::LimitClause>> {
+pub(super) fn limit(parser: &mut Parser) -> Parsed<Option<ast::LimitClause>> {
     let limit = match parser.eat("LIMIT ALL") {
         true => None,
         false => parser.after("LIMIT", Parser::parse_expr)?,

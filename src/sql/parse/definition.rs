@@ -218,7 +218,7 @@ fn view(reader: &mut Reader, replace: bool, is_temporary: bool) -> Parsed<Create
                 Some(expectation) => expectations.push(expectation),
                 None => columns.push(reader.word()?),
             }
-            Ok(())
+            reader.refuse_any(&["COMMENT"])
         })?;
     }
     let comment = reader.eat("COMMENT").then(|| reader.string()).transpose()?;

@@ -150,7 +150,7 @@ pub(super) fn describe(reader: &mut Reader) -> Parsed<StatementKind> {
         reader.eat_before_name("EXTENDED");
         return Ok(StatementKind::DescribeNamespace { level, name: reader.name()? });
     }
-    if reader.eat_before_name("QUERY") || reader.peek_query() {
+    if reader.eat_before_name("QUERY") || (reader.peek_query() && !reader.peek("TABLE")) {
         return Ok(StatementKind::DescribeQuery(reader.query()?));
     }
     if reader.eat_before_name("FUNCTION") {
