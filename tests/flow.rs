@@ -193,3 +193,59 @@ fn notebooks_that_each_create_a_schema_stay_independent() {
     ]);
     check_order(&lake, &["a1:", "a2: a1", "b1:"]);
 }
+
+/// Each task's label, and then the labels of those that it waits for, or its problem.
+fn outline(lake: &Lake) -> Vec<String> {
+    let workspace = Workspace::open(lake.folder.path()).unwrap();
+    let catalog = Catalog::new(workspace.clone(), local_store());
+    let flow = flow::derive(&catalog, &workspace.flow_notebooks().unwrap());
+    let line = |task: &flow::Task| {
+        let after: Vec<_> = task.after.iter().map(|it| flow.tasks[*it].label.as_str()).collect();
+        let rest = task.problem.as_ref().map_or(after.join(" "), |it| it.message.clone());
+        format!("{}: {rest}", task.label).trim().to_owned()
+    };
+    flow.tasks.iter().map(line).collect()
+}
+
+#[test]
+fn datasets_and_flows_are_tasks_that_are_ordered_by_what_they_read() {
+    let mut lake = with_notebooks(&[(
+        "a",
+        &["CREATE TABLE copy AS SELECT * FROM total;
+           CREATE MATERIALIZED VIEW total AS SELECT sum(x) AS x FROM sides;
+           CREATE FLOW west DEPENDS ON (east) AS INSERT INTO sides BY NAME SELECT * FROM STREAM src;
+           CREATE FLOW east AS INSERT INTO sides BY NAME SELECT x * 10 AS x FROM STREAM src;
+           CREATE STREAMING TABLE sides;
+           CREATE TABLE src AS SELECT 1 AS x"],
+    )]);
+    let expected = [
+        "copy: total",
+        "total: west east sides",
+        "west: east sides src",
+        "east: sides src",
+        "sides:",
+        "src:",
+    ];
+    assert_eq!(outline(&lake), expected);
+    let (status, _, report) = lake.cli(&["run"]);
+    assert_eq!(status, 0, "{report}");
+    assert_eq!(lake.rows("SELECT * FROM copy"), ["11"]);
+}
+
+#[test]
+fn a_name_is_declared_once() {
+    let flow = "CREATE FLOW f AS INSERT INTO t BY NAME SELECT * FROM STREAM s";
+    let lost = "CREATE FLOW g DEPENDS ON (nothing) AS INSERT INTO t BY NAME SELECT * FROM STREAM s";
+    let lake = with_notebooks(&[
+        ("a", &["CREATE STREAMING TABLE t", flow]),
+        ("b", &["CREATE STREAMING TABLE T", flow, lost]),
+    ]);
+    let expected = [
+        "t: t is declared twice: here, and in b.sql, cell 1",
+        "f: Another flow is named f, in b.sql, cell 2",
+        "T: T is declared twice: here, and in a.sql, cell 1",
+        "f: Another flow is named f, in a.sql, cell 2",
+        "g: No flow \"nothing\".",
+    ];
+    assert_eq!(outline(&lake), expected);
+}

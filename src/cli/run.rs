@@ -36,21 +36,24 @@ impl Run {
         notebooks.dedup();
         let has_failed = Arc::new(AtomicBool::new(false));
         let (mut flow, on_failure) = (Arc::<Flow>::default(), has_failed.clone());
-        let status =
-            run_job(workspace, global.options(), Job::RunFlow { notebooks }, "", move |event| {
-                match event {
-                    EventKind::FlowPlanned(planned) => flow = planned,
-                    EventKind::TaskChanged { index, task } => report_task(&flow, index, &task),
-                    EventKind::RunEnded(run) => {
-                        on_failure.store(
-                            run.count(|state| matches!(state, TaskState::Failed(_))) > 0,
-                            Ordering::Relaxed,
-                        );
-                        console::line(&summary(&run));
-                    }
-                    _ => {}
+        let status = run_job(
+            workspace,
+            global.options(),
+            Job::RunFlow(executor::RunRequest { notebooks, ..Default::default() }),
+            "",
+            move |event| match event {
+                EventKind::FlowPlanned(planned) => flow = planned,
+                EventKind::TaskChanged { index, task } => report_task(&flow, index, &task),
+                EventKind::RunEnded(run) => {
+                    on_failure.store(
+                        run.count(|state| matches!(state, TaskState::Failed(_))) > 0,
+                        Ordering::Relaxed,
+                    );
+                    console::line(&summary(&run));
                 }
-            })?;
+                _ => {}
+            },
+        )?;
         Ok(if status == Status::Success && has_failed.load(Ordering::Relaxed) {
             Status::Failure
         } else {

@@ -45,6 +45,41 @@ impl EngineError {
         matches!(*self.cause, Cause::Lake(LakeError::Cancelled))
     }
 
+    /// Whether the statement committed nothing, for a cause that may pass by itself.
+    pub fn is_transient(&self) -> bool {
+        use datafusion::object_store;
+        use std::{
+            error::Error,
+            io::{self, ErrorKind::*},
+        };
+        let first: &(dyn Error + 'static) = match &*self.cause {
+            Cause::Lake(LakeError::Conflict(_)) => return true,
+            Cause::Lake(LakeError::Storage(object_store::Error::Generic { source, .. })) => {
+                source.as_ref()
+            }
+            Cause::Query(error) => error,
+            other => other,
+        };
+        let mut causes = std::iter::successors(Some(first), |error| (*error).source());
+        causes.any(|error| {
+            error.downcast_ref::<io::Error>().is_some_and(|it| {
+                matches!(
+                    it.kind(),
+                    Interrupted
+                        | TimedOut
+                        | WouldBlock
+                        | ResourceBusy
+                        | StaleNetworkFileHandle
+                        | ConnectionReset
+                        | ConnectionAborted
+                        | NetworkDown
+                        | NetworkUnreachable
+                        | HostUnreachable
+                )
+            })
+        })
+    }
+
     pub(super) fn is_conflict(&self) -> bool {
         matches!(*self.cause, Cause::Lake(LakeError::Conflict(_)))
     }

@@ -63,6 +63,25 @@ impl Session {
         parse_script(text, &self.parameters)
     }
 
+    /// What gives a statement its meaning here, beside its text, parameters and temporary views.
+    pub fn circumstances(&self) -> String {
+        let variables: BTreeMap<_, _> = self
+            .variables
+            .iter()
+            .map(|(name, value)| match value {
+                Variable::Foreseen(Some(literal)) => (name, literal.to_string()),
+                other => (name, format!("{other:?}")),
+            })
+            .collect();
+        let view_modes = self
+            .temporary_views
+            .iter()
+            .filter(|(_, view)| view.context != self.current || view.mode != self.settings.mode);
+        let view_modes: Vec<_> =
+            view_modes.map(|(name, view)| (name, &view.context, view.mode)).collect();
+        format!("{} {:?} {variables:?} {view_modes:?}", self.current, self.settings.list(None))
+    }
+
     /// `name` is that of a reference with no qualifier.
     pub fn temporary_view(&self, name: Option<&str>) -> Option<&TemporaryView> {
         self.temporary_views.get(&fold(name?))

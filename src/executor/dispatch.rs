@@ -60,8 +60,10 @@ async fn run(
             return export::export_result(context, result, format, file).await;
         }
         Job::OpenTables(names) => return catalog::open_tables(context, names).await,
-        Job::RunFlow { notebooks } => return runner::run_flow(context, notebooks).await,
-        Job::PlanFlow => EventKind::FlowPlanned(runner::plan(context, Vec::new()).await?),
+        Job::RunFlow(request) => return runner::run_flow(context, request).await,
+        Job::PlanFlow => {
+            EventKind::FlowPlanned(context.blocking(|it| runner::plan(&it)).await?.into())
+        }
         Job::FetchPage { result, page } => {
             let page =
                 context.monitor.unless_cancelled(context.shared.results.page(result, page)).await?;

@@ -42,8 +42,9 @@ pub enum EventKind {
         details: Result<Arc<TableDetails>, Failure>,
     },
     FlowPlanned(Arc<Flow>),
-    /// The run's tasks are those of the `FlowPlanned` before it, in the same order.
+    /// The run has the chosen tasks of the `FlowPlanned` before it, in the same order and by `id`.
     RunStarted(Run),
+    /// `index` is into the run's tasks.
     TaskChanged {
         index: usize,
         task: TaskRun,

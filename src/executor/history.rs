@@ -49,18 +49,25 @@ pub(super) fn record(workspace: &Workspace, run: &Run) -> Result<(), WorkspaceEr
 
 /// Newest first. A run that is still going, or whose process was killed, has an empty file.
 pub(super) fn load(workspace: &Workspace) -> Result<Vec<Run>, WorkspaceError> {
-    let mut runs = Vec::new();
-    for (_, path) in numbered_files(&workspace.state_folder(FOLDER))? {
-        let bytes = fs::read(&path).unwrap_or_default();
-        match serde_json::from_slice::<RunFile<serde_json::Value>>(&bytes) {
-            Ok(RunFile { version: found, .. }) if found > VERSION => {
-                return Err(WorkspaceError::TooNew { path, found, known: VERSION });
-            }
-            Ok(RunFile { run, .. }) => runs.extend(serde_json::from_value::<Run>(run).ok()),
-            Err(_) => {}
+    let files = numbered_files(&workspace.state_folder(FOLDER))?;
+    files.into_iter().filter_map(|(_, path)| read(path).transpose()).collect()
+}
+
+/// The newest run, unless it has no record.
+pub(super) fn last(workspace: &Workspace) -> Result<Option<Run>, WorkspaceError> {
+    let newest = numbered_files(&workspace.state_folder(FOLDER))?.into_iter().next();
+    newest.map_or(Ok(None), |(_, path)| read(path))
+}
+
+fn read(path: PathBuf) -> Result<Option<Run>, WorkspaceError> {
+    match serde_json::from_slice::<RunFile<serde_json::Value>>(&fs::read(&path).unwrap_or_default())
+    {
+        Ok(RunFile { version: found, .. }) if found > VERSION => {
+            Err(WorkspaceError::TooNew { path, found, known: VERSION })
         }
+        Ok(RunFile { run, .. }) => Ok(serde_json::from_value(run).ok()),
+        Err(_) => Ok(None),
     }
-    Ok(runs)
 }
 
 fn path_of(workspace: &Workspace, number: u64) -> PathBuf {

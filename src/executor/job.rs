@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{lake::TableName, output::Format, workspace::Notebook};
+use crate::{flow::Selection, lake::TableName, output::Format, workspace::Notebook};
 
 /// Chosen by the front end, so that it can name a job before the job starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -32,11 +32,10 @@ pub enum Job {
     ListTables,
     /// Answers with one `TableOpened` for each table, in order.
     OpenTables(Vec<TableName>),
-    /// Answers with `FlowPlanned`, from the notebooks as they are saved.
+    /// Answers with `FlowPlanned`, from the notebooks as they are saved, and with what is stale.
     PlanFlow,
-    /// Plans and runs the flow, or only the tasks of the named notebooks.
     /// Answers with `FlowPlanned`, `RunStarted`, many `TaskChanged`, and `RunEnded`.
-    RunFlow { notebooks: Vec<PathBuf> },
+    RunFlow(RunRequest),
     /// Answers with `RunsLoaded`.
     LoadRuns,
     /// Answers with `ModelsLoaded`.
@@ -49,6 +48,19 @@ pub enum Job {
     SaveNotebook { path: PathBuf, notebook: Notebook, overwrite: bool },
     /// Lands the template's next delivery, and answers with an `Output` that says what came.
     DeliverNextDay,
+}
+
+/// By default, one run of the whole flow.
+#[derive(Debug, Clone, Default)]
+pub struct RunRequest {
+    /// Plans only these notebooks, if there are any.
+    pub notebooks: Vec<PathBuf>,
+    /// Runs only these tasks, if there are any.
+    pub tasks: Vec<Selection>,
+    /// The datasets among the tasks forget their rows and progress, and start over.
+    pub is_full_refresh: bool,
+    /// Runs only what the last run failed, skipped or never came to.
+    pub is_retry: bool,
 }
 
 #[derive(Debug, Clone)]

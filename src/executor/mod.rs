@@ -13,6 +13,7 @@ mod results;
 mod run;
 mod runner;
 mod statements;
+mod task;
 
 use std::{
     collections::HashMap,
@@ -22,7 +23,7 @@ use std::{
 
 pub use describe::{Tone, describe_receipt};
 pub use event::*;
-pub use job::{Export, Job, JobId, ResultId, SessionId};
+pub use job::{Export, Job, JobId, ResultId, RunRequest, SessionId};
 pub use run::{Run, TaskRun, TaskState};
 use tokio::runtime::Runtime;
 use tokio_util::task::TaskTracker;

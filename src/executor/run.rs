@@ -6,7 +6,10 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Failure;
-use crate::lake::{Layer, Progress, Receipt};
+use crate::{
+    flow::{DatasetRole, Task, TaskId},
+    lake::{Layer, Progress, Receipt},
+};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Run {
@@ -15,17 +18,23 @@ pub struct Run {
     pub started_at: DateTime<Utc>,
     /// `None` while it runs.
     pub elapsed: Option<Duration>,
+    #[serde(default)]
+    pub is_full_refresh: bool,
     pub tasks: Vec<TaskRun>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TaskRun {
+    #[serde(default)]
+    pub id: TaskId,
     pub label: String,
+    #[serde(default)]
+    pub dataset: Option<DatasetRole>,
     pub layer: Option<Layer>,
     pub notebook: PathBuf,
     /// Counted from 0 over all the notebook's cells.
     pub cell: usize,
-    /// Tells whether the cell has been edited since.
+    /// Tells whether the task or its parameters have changed since.
     #[serde(default)]
     pub fingerprint: u64,
     pub state: TaskState,
@@ -47,7 +56,7 @@ pub enum TaskState {
     Running,
     Done,
     Failed(Failure),
-    /// `failed` is the index of the task that stopped this one.
+    /// `failed` is the index in the run of the task that stopped this one.
     Skipped {
         failed: usize,
     },
@@ -57,5 +66,33 @@ pub enum TaskState {
 impl Run {
     pub fn count(&self, is_wanted: impl Fn(&TaskState) -> bool) -> usize {
         self.tasks.iter().filter(|task| is_wanted(&task.state)).count()
+    }
+}
+
+impl TaskRun {
+    pub(super) fn waiting(task: &Task) -> Self {
+        Self {
+            id: task.id.clone(),
+            label: task.label.clone(),
+            dataset: task.dataset,
+            layer: task.layer,
+            notebook: task.notebook.clone(),
+            cell: task.cell,
+            fingerprint: task.fingerprint(),
+            state: TaskState::Waiting,
+            started_after: None,
+            elapsed: None,
+            receipts: Vec::new(),
+            notices: Vec::new(),
+            progress: None,
+        }
+    }
+
+    /// Whether this is a run of that task. Runs that were stored with no id go by their cell.
+    pub fn is_of(&self, task: &Task) -> bool {
+        match self.id == TaskId::default() {
+            true => self.notebook == task.notebook && self.cell == task.cell,
+            false => self.id == task.id,
+        }
     }
 }

@@ -1,6 +1,9 @@
-//! What a cell reads and writes.
+//! What a task reads and writes.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use super::{
     TaskKind,
@@ -24,6 +27,8 @@ pub(super) struct Access {
     pub(super) creates: BTreeSet<Key>,
     /// The stored views that it defines, each with what that reads.
     pub(super) views: Vec<(Key, Vec<Resource>)>,
+    /// The statements that define the temporary views which it reads.
+    pub(super) temporary_views: Vec<Arc<Statement>>,
     /// The layers that it declares with the `quality` property.
     pub(super) qualities: Vec<(Key, Layer)>,
     /// `None` for a cell that writes nothing.
@@ -36,7 +41,8 @@ impl Access {
     /// `session` is as the statement will find it.
     pub(super) fn add(&mut self, statement: &Statement, session: &Session, names: &Names<'_>) {
         let current = &session.current;
-        let reads = reads_of(statement, current, Some(session), names);
+        let (reads, temporary_views) = reads_of(statement, current, Some(session), names);
+        self.temporary_views.extend(temporary_views);
         let writes =
             if session.writes_to_the_lake(statement) { statement.writes() } else { Vec::new() };
         for write in writes {
@@ -59,13 +65,8 @@ impl Access {
                 StatementKind::CreateView(_) => {
                     self.views.push((written.key.clone(), reads.clone()))
                 }
-                StatementKind::CreateTable(create) => {
-                    let quality = create.properties.iter().find(|(key, _)| key == "quality");
-                    self.qualities.extend(
-                        quality
-                            .and_then(|(_, it)| Some((written.key.clone(), Layer::named_in(it)?))),
-                    );
-                }
+                StatementKind::CreateTable(create) => self.note_quality(create, &written),
+                StatementKind::Dataset(dataset) => self.note_quality(&dataset.table, &written),
                 _ => {}
             }
             self.write(written);
@@ -114,6 +115,12 @@ impl Access {
         self.writes.iter().any(|written| written.key == *key)
     }
 
+    fn note_quality(&mut self, create: &CreateTable, table: &Resource) {
+        let quality = create.properties.iter().find(|(key, _)| key == "quality");
+        self.qualities
+            .extend(quality.and_then(|(_, it)| Some((table.key.clone(), Layer::named_in(it)?))));
+    }
+
     fn read(&mut self, resource: Resource) {
         self.needs.extend(resource.key.containers());
         if !self.reads.iter().any(|read| read.key == resource.key) {
@@ -151,38 +158,26 @@ fn kind_of(statement: &Statement) -> TaskKind {
     }
 }
 
-/// With temporary views replaced by what they read.
+/// With temporary views replaced by what they read, and then those views.
 fn reads_of(
     statement: &Statement,
     current: &SchemaName,
     session: Option<&Session>,
     names: &Names<'_>,
-) -> Vec<Resource> {
-    let mut reads = Vec::new();
+) -> (Vec<Resource>, Vec<Arc<Statement>>) {
+    let (mut reads, mut views) = (Vec::new(), Vec::new());
     let mut pending = vec![(statement, current)];
     let mut seen_views = BTreeSet::new();
     while let Some((statement, current)) = pending.pop() {
-        let mut tables: Vec<&TableRef> = Vec::new();
         for relation in &statement.relations {
-            match &relation.source {
-                RelationSource::Table { table, .. }
-                | RelationSource::Changes { table, .. }
-                | RelationSource::History(table)
-                | RelationSource::Violations(table) => tables.push(table),
-                RelationSource::Files { path, .. } => reads.push(names.path(path, current)),
+            if let RelationSource::Files { path, .. } = &relation.source {
+                reads.push(names.path(path, current));
             }
         }
-        match &statement.kind {
-            StatementKind::Describe { table, .. }
-            | StatementKind::ClusterAdvice { table: Some(table), .. }
-            | StatementKind::CreateTable(CreateTable { like: Some((table, _)), .. }) => {
-                tables.push(table)
-            }
-            _ => {}
-        }
-        for table in tables {
+        for table in tables_of(statement) {
             match session.and_then(|session| session.temporary_view(table.bare())) {
                 Some(view) if seen_views.insert(sql::fold(&table.to_string())) => {
+                    views.push(view.statement.clone());
                     pending.push((&view.statement, &view.context))
                 }
                 Some(_) => {}
@@ -190,12 +185,28 @@ fn reads_of(
             }
         }
     }
-    reads
+    (reads, views)
+}
+
+/// The tables and views that a statement names to read them.
+pub(super) fn tables_of(statement: &Statement) -> impl Iterator<Item = &TableRef> {
+    let queried = statement.relations.iter().filter_map(|relation| match &relation.source {
+        RelationSource::Table { table, .. }
+        | RelationSource::Changes { table, .. }
+        | RelationSource::History(table)
+        | RelationSource::Violations(table) => Some(table),
+        RelationSource::Files { .. } => None,
+    });
+    queried.chain(match &statement.kind {
+        StatementKind::Describe { table, .. }
+        | StatementKind::ClusterAdvice { table: Some(table), .. }
+        | StatementKind::CreateTable(CreateTable { like: Some((table, _)), .. }) => Some(table),
+        _ => None,
+    })
 }
 
 fn stored_view_reads(key: &Key, names: &Names<'_>) -> Option<Vec<Resource>> {
     let Key::Table(name) = key else { return None };
-    let entry = names.catalog.find(name).ok()?.filter(|entry| entry.is_view)?;
-    let view = names.catalog.view(&entry).ok()?;
-    Some(reads_of(sql::parse(&view.query).ok()?.first()?, &view.context, None, names))
+    let view = names.catalog.view(names.views.get(name)?).ok()?;
+    Some(reads_of(sql::parse(&view.query).ok()?.first()?, &view.context, None, names).0)
 }

@@ -3,13 +3,16 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{
-    Flow, Problem, Task, TaskKind,
+    Fingerprint, Flow, Problem, Task, TaskId, TaskKind,
     access::Access,
+    declared::{self, role_of},
     names::{Key, Names, Resource},
     order,
+    task::digest,
 };
 use crate::{
     engine::Session,
@@ -27,8 +30,10 @@ struct ParsedCell {
 
 /// Runs nothing, and can't fail: whatever is wrong becomes the problem of a task.
 pub fn derive(catalog: &Catalog, notebooks: &[PathBuf]) -> Flow {
-    let notebooks: Vec<_> =
-        notebooks.iter().map(|path| (path, parse(catalog.workspace(), path))).collect();
+    let workspace = catalog.workspace();
+    let is_whole =
+        || workspace.flow_notebooks().is_ok_and(|all| all.iter().all(|it| notebooks.contains(it)));
+    let notebooks: Vec<_> = notebooks.iter().map(|path| (path, parse(workspace, path))).collect();
     let mut names = Names::of(catalog);
     // `USE` may name a lakehouse that a later notebook creates, and so change where a schema goes.
     for _ in 0..2 {
@@ -55,7 +60,9 @@ pub fn derive(catalog: &Catalog, notebooks: &[PathBuf]) -> Flow {
         describe(task, access, &qualities);
         access.look_through_views(&mut views, &names);
     }
-    order::connect(&mut tasks, &accesses);
+    declared::identify(&mut tasks, &accesses);
+    let dependencies = declared::dependencies(&mut tasks, is_whole);
+    order::connect(&mut tasks, &accesses, &dependencies);
     Flow { tasks }
 }
 
@@ -83,40 +90,87 @@ fn tasks_of(notebook: &Path, cells: Vec<ParsedCell>, names: &Names<'_>) -> Vec<(
     let mut session = Session::new(names.catalog);
     let mut tasks = Vec::new();
     for ParsedCell { index, cell, statements } in cells {
-        let session_before = session.clone();
-        let walk = |statements: Vec<Statement>| {
-            let mut access = Access::default();
-            for statement in &statements {
-                access.add(statement, &session, names);
-                let remembered = session.remember(statement, names);
-                remembered
-                    .map_err(|error| Problem { message: error.to_string(), span: error.span })?;
-            }
-            Ok(access)
+        let source = Arc::<str>::from(cell.source);
+        let parts: Vec<Result<&[Statement], Problem>> = match &statements {
+            Ok(all) => all.chunk_by(|a, b| role_of(a).or(role_of(b)).is_none()).map(Ok).collect(),
+            Err(problem) => vec![Err(problem.clone())],
         };
-        let (access, problem) = match statements.and_then(walk) {
-            Ok(access) => (access, None),
-            Err(problem) => (Access::guess(&cell.source, &session, names), Some(problem)),
-        };
-        let Some(kind) = access.kind else { continue };
-        let task = Task {
-            label: String::new(),
-            kind,
-            layer: None,
-            notebook: notebook.to_owned(),
-            cell: index,
-            title: cell.title,
-            source: cell.source,
-            reads: Vec::new(),
-            writes: Vec::new(),
-            after: Vec::new(),
-            inputs: Vec::new(),
-            problem,
-            session: session_before,
-        };
-        tasks.push((task, access));
+        let (is_alone, mut plain_parts) = (parts.len() == 1, 0);
+        for part in parts {
+            let (session_before, statements) = (session.clone(), part.clone().unwrap_or_default());
+            let span = match statements.first().zip(statements.last()) {
+                Some((first, last)) if !is_alone => first.span.start..last.span.end,
+                _ => 0..source.len(),
+            };
+            let text = source.get(span.clone()).unwrap_or_default();
+            let (access, problem) = match part.and_then(|it| walk(it, &mut session, names)) {
+                Ok(access) => (access, None),
+                Err(problem) => (Access::guess(text, &session, names), Some(problem)),
+            };
+            let Some(kind) = access.kind else { continue };
+            let dataset = statements.first().and_then(role_of);
+            let place = if dataset.is_some() {
+                format!("byte {}", span.start)
+            } else {
+                format!("part {plain_parts}")
+            };
+            plain_parts += usize::from(dataset.is_none());
+            let table = match access.writes.first().map(|it| &it.key) {
+                Some(Key::Table(name)) if dataset.is_some() => Some(name.clone()),
+                _ => None,
+            };
+            let task = Task {
+                id: TaskId(format!("{}, cell {index}, {place}", notebook.display())),
+                label: String::new(),
+                kind,
+                dataset,
+                layer: None,
+                notebook: notebook.to_owned(),
+                cell: index,
+                title: cell.title.clone(),
+                fingerprint: fingerprint(text, statements, &access),
+                source: source.clone(),
+                span,
+                statements: statements.into(),
+                reads: Vec::new(),
+                writes: Vec::new(),
+                table,
+                after: Vec::new(),
+                inputs: Vec::new(),
+                problem,
+                staleness: None,
+                session: session_before,
+            };
+            tasks.push((task, access));
+        }
     }
     tasks
+}
+
+fn walk(
+    statements: &[Statement],
+    session: &mut Session,
+    names: &Names<'_>,
+) -> Result<Access, Problem> {
+    let mut access = Access::default();
+    for statement in statements {
+        access.add(statement, session, names);
+        let remembered = session.remember(statement, names);
+        remembered.map_err(|error| Problem { message: error.to_string(), span: error.span })?;
+    }
+    Ok(access)
+}
+
+fn fingerprint(text: &str, statements: &[Statement], access: &Access) -> Fingerprint {
+    let views = access.temporary_views.iter().map(Arc::as_ref);
+    let (mut typed, mut values) = (text.to_owned(), String::new());
+    typed.extend(views.clone().map(|view| view.source.slice(view.span.clone())));
+    for Statement { source, span, .. } in statements.iter().chain(views) {
+        values.extend(
+            Some(source.resolved(span.clone())).filter(|it| it != source.slice(span.clone())),
+        );
+    }
+    Fingerprint { typed: digest(&typed), resolved: digest(&(typed + &values)) }
 }
 
 fn describe(task: &mut Task, access: &Access, qualities: &HashMap<Key, Layer>) {

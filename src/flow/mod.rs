@@ -1,15 +1,22 @@
-//! The graph of tasks that the notebooks imply, and what may run next.
+//! The graph of tasks that the notebooks imply, what is stale, and what may run next.
 //!
-//! Nobody draws the flow. `access` finds what each cell reads and writes, `order` turns that into
-//! edges, and `schedule` walks them during a run.
+//! Nobody draws the flow. `access` finds what each task reads and writes, `order` turns that into
+//! edges, and `schedule` walks them during a run. `stamps` and `stale` tell what has changed since.
 
 mod access;
+mod declared;
 mod derive;
 mod names;
 mod order;
 mod schedule;
+mod select;
+mod stale;
+mod stamps;
 mod task;
 
 pub use derive::derive;
 pub use schedule::Schedule;
-pub use task::{Flow, Problem, Task, TaskKind};
+pub use select::Selection;
+pub use stale::{Records, Staleness};
+pub use stamps::{Stamp, Stamper, Stamps};
+pub use task::{DatasetRole, Fingerprint, Flow, Problem, Task, TaskId, TaskKind};

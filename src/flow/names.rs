@@ -1,9 +1,12 @@
 //! What names will mean once the notebooks have run, and one identity for each thing they name.
 
-use std::{collections::HashSet, path::Component};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Component,
+};
 
 use crate::{
-    lake::{Catalog, DEFAULT_SCHEMA, Layer, Namespaces, SchemaName, TableName},
+    lake::{Catalog, DEFAULT_SCHEMA, Entry, Layer, Namespaces, SchemaName, TableName},
     sql::{Level, Statement, StatementKind, TableRef, fold, same_name},
     workspace::LAKEHOUSES,
 };
@@ -13,6 +16,8 @@ pub(super) struct Names<'a> {
     pub(super) catalog: &'a Catalog,
     lakehouses: HashSet<String>,
     schemas: HashSet<SchemaName>,
+    /// The views that are stored already, by their folded names.
+    pub(super) views: HashMap<TableName, Entry>,
 }
 
 /// Something that a task reads or writes.
@@ -36,7 +41,10 @@ pub(super) enum Key {
 
 impl<'a> Names<'a> {
     pub(super) fn of(catalog: &'a Catalog) -> Self {
-        let mut names = Self { catalog, lakehouses: HashSet::new(), schemas: HashSet::new() };
+        let entries = catalog.all_entries().unwrap_or_default().into_iter();
+        let views = entries.filter(|it| it.is_view).map(|it| (it.name.folded(), it)).collect();
+        let mut names =
+            Self { catalog, lakehouses: HashSet::new(), schemas: HashSet::new(), views };
         // A folder that can't be listed fails the tasks that use it, when they run.
         for lakehouse in catalog.lakehouses().unwrap_or_default() {
             let schemas = catalog.schemas(&lakehouse).unwrap_or_default().into_iter();
@@ -106,7 +114,7 @@ impl<'a> Names<'a> {
 
     fn named(&self, name: &TableName) -> Resource {
         Resource {
-            key: Key::Table(folded(&name.schema_name()).table(&fold(&name.table))),
+            key: Key::Table(name.folded()),
             label: self.catalog.label(name),
             short_label: name.table.clone(),
             layer: name.layer(None),

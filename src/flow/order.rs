@@ -1,12 +1,13 @@
 //! Which tasks wait for which.
 //!
 //! Firm edges come from data: within a notebook, any two cells of which one writes what the other
-//! touches; across notebooks, a table's writers before its readers. Only these can make a cycle.
+//! touches; across notebooks, a table's writers before its readers. Datasets and flows
+//! are ordered as if each had a notebook of its own. Only these edges can make a cycle.
 //! Soft edges settle what is left open, and give way where firm ones already decide otherwise.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::{Problem, Task, TaskKind, access::Access, names::Key};
+use super::{DatasetRole, Problem, Task, TaskKind, access::Access, names::Key};
 
 /// For each task, those that it waits for.
 struct Graph(BTreeMap<usize, BTreeSet<usize>>);
@@ -17,7 +18,8 @@ struct Users {
     readers: Vec<usize>,
 }
 
-pub(super) fn connect(tasks: &mut [Task], accesses: &[Access]) {
+/// In each of `dependencies`, the second task waits for the first.
+pub(super) fn connect(tasks: &mut [Task], accesses: &[Access], dependencies: &[(usize, usize)]) {
     let mut users = BTreeMap::<&Key, Users>::new();
     for (task, access) in accesses.iter().enumerate() {
         access.writes.iter().for_each(|it| users.entry(&it.key).or_default().writers.push(task));
@@ -29,65 +31,26 @@ pub(super) fn connect(tasks: &mut [Task], accesses: &[Access]) {
             .filter(|key| !access.writes_key(key));
         used.for_each(|key| users.entry(key).or_default().readers.push(task));
     }
-    let notebooks: Vec<_> = tasks.iter().map(|task| task.notebook.clone()).collect();
-    let are_together = |a: usize, b: usize| notebooks.get(a) == notebooks.get(b);
-
     let mut graph = Graph(BTreeMap::new());
+    dependencies.iter().for_each(|(first, then)| graph.add(*first, *then));
     let mut soft = Vec::new();
-    for (key, Users { writers, readers }) in &users {
-        let is_namespace = matches!(key, Key::Lakehouse(_) | Key::Schema(_));
-        let creates =
-            |task: usize| accesses.get(task).is_some_and(|access| access.creates.contains(key));
-        for &writer in writers {
-            for &other in readers
-                .iter()
-                .chain(writers)
-                .filter(|other| **other != writer && are_together(writer, **other))
-            {
-                graph.add(writer.min(other), writer.max(other));
-            }
-            // Creating a schema that is there already changes nothing for anyone else.
-            let makes_its_own = |user: usize| {
-                is_namespace
-                    && writers
-                        .iter()
-                        .any(|it| creates(*it) && *it <= user && are_together(*it, user))
-            };
-            let others = |users: &[usize]| -> Vec<_> {
-                users
-                    .iter()
-                    .copied()
-                    .filter(|it| {
-                        !(are_together(writer, *it) || creates(writer) && makes_its_own(*it))
-                    })
-                    .collect()
-            };
-            for reader in others(readers) {
-                let needs_rows =
-                    !is_namespace && accesses.get(reader).is_some_and(|it| it.reads_rows);
-                if needs_rows {
-                    graph.add(writer, reader)
-                } else {
-                    soft.push((!creates(writer), writer, reader))
-                }
-            }
-            let later = others(writers)
-                .into_iter()
-                .filter(|other| (!creates(writer), writer) < (!creates(*other), *other));
-            soft.extend(later.map(|other| (!creates(writer), writer, other)));
-        }
+    let order = Order { tasks, accesses };
+    for (key, users) in &users {
+        order.of_users(key, users, &mut graph, &mut soft);
     }
     // Running a notebook top to bottom stops at a cell that doesn't parse.
     for (broken, _) in accesses.iter().enumerate().filter(|(_, access)| access.is_unknown) {
         (broken + 1..tasks.len())
-            .filter(|later| are_together(broken, *later))
+            .filter(|later| order.are_together(broken, *later))
             .for_each(|later| graph.add(broken, later));
     }
     break_cycles(&mut graph, tasks);
     // Those from a CREATE go first, and take along what its notebook does before it, such as a DROP.
     soft.sort_unstable();
     for (_, first, then) in soft {
-        if graph.path(first, then).is_none() {
+        if graph.0.get(&then).is_none_or(|it| !it.contains(&first))
+            && graph.path(first, then).is_none()
+        {
             graph.add(first, then);
         }
     }
@@ -106,14 +69,81 @@ pub(super) fn connect(tasks: &mut [Task], accesses: &[Access]) {
     }
 }
 
+struct Order<'a> {
+    tasks: &'a [Task],
+    accesses: &'a [Access],
+}
+
+impl Order<'_> {
+    /// A soft edge is whether it may wait for those from a CREATE, and then its two ends.
+    fn of_users(
+        &self,
+        key: &Key,
+        users: &Users,
+        graph: &mut Graph,
+        soft: &mut Vec<(bool, usize, usize)>,
+    ) {
+        let Users { writers, readers } = users;
+        let is_namespace = matches!(key, Key::Lakehouse(_) | Key::Schema(_));
+        let creates =
+            |task: usize| self.accesses.get(task).is_some_and(|it| it.creates.contains(key));
+        let role = |task: usize| self.tasks.get(task).and_then(|it| it.dataset);
+        // Creating a schema that is there already changes nothing for anyone else.
+        let makes_its_own = |user: usize| {
+            is_namespace
+                && writers
+                    .iter()
+                    .any(|it| creates(*it) && *it <= user && self.are_together(*it, user))
+        };
+        for &writer in writers {
+            let is_needless = |user: usize| creates(writer) && makes_its_own(user);
+            for &reader in readers {
+                let is_declared = !is_namespace && role(writer).or(role(reader)).is_some();
+                if self.are_together(writer, reader) && !is_declared {
+                    graph.add(writer.min(reader), writer.max(reader));
+                } else if !is_namespace && self.accesses.get(reader).is_some_and(|it| it.reads_rows)
+                {
+                    graph.add(writer, reader);
+                } else if !is_needless(reader) {
+                    soft.push((!creates(writer), writer, reader));
+                }
+            }
+            for &other in writers.iter().filter(|other| **other != writer) {
+                let is_first = (!creates(writer), writer) < (!creates(other), other);
+                match (role(writer), role(other)) {
+                    (Some(DatasetRole::Flow), Some(_)) => {}
+                    (Some(_), Some(DatasetRole::Flow)) => graph.add(writer, other),
+                    // A flow may stand above its table, and so it can't insist on its place.
+                    (Some(DatasetRole::Flow), None) | (None, Some(DatasetRole::Flow))
+                        if self.are_together(writer, other) =>
+                    {
+                        soft.push((true, writer.min(other), writer.max(other)))
+                    }
+                    _ if self.are_together(writer, other) => {
+                        graph.add(writer.min(other), writer.max(other))
+                    }
+                    _ if is_first && !is_needless(other) => {
+                        soft.push((!creates(writer), writer, other))
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn are_together(&self, a: usize, b: usize) -> bool {
+        let notebook = |task: usize| self.tasks.get(task).map(|it| it.notebook.as_os_str());
+        notebook(a) == notebook(b)
+    }
+}
+
 /// Fails each task of a cycle with a message that names it, and takes the cycle's edges away.
 fn break_cycles(graph: &mut Graph, tasks: &mut [Task]) {
-    for start in 0..tasks.len() {
+    for start in graph.tangled(tasks.len()) {
         while let Some(cycle) = graph.path(start, start) {
             let place = |index: &usize| {
                 let task = tasks.get(*index)?;
-                let file = task.notebook.file_name()?.to_string_lossy();
-                Some(format!("{} ({file}, cell {})", task.label, task.cell + 1))
+                Some(format!("{} ({})", task.label, task.place()))
             };
             let steps: Vec<_> = cycle.iter().filter_map(place).collect();
             let message = format!("The flow has a cycle: {}", steps.join(" waits for "));
@@ -131,6 +161,25 @@ fn break_cycles(graph: &mut Graph, tasks: &mut [Task]) {
 impl Graph {
     fn add(&mut self, first: usize, then: usize) {
         self.0.entry(then).or_default().insert(first);
+    }
+
+    /// The tasks that are in a cycle or wait for one, which is none in a sound flow.
+    fn tangled(&self, count: usize) -> Vec<usize> {
+        let mut waiters = BTreeMap::<usize, Vec<usize>>::new();
+        for (then, firsts) in &self.0 {
+            firsts.iter().for_each(|first| waiters.entry(*first).or_default().push(*then));
+        }
+        let mut waiting: BTreeMap<_, _> =
+            self.0.iter().map(|(task, firsts)| (*task, firsts.len())).collect();
+        let mut free: Vec<_> = (0..count).filter(|task| !waiting.contains_key(task)).collect();
+        while let Some(task) = free.pop() {
+            for waiter in waiters.remove(&task).unwrap_or_default() {
+                let left = waiting.entry(waiter).or_default();
+                *left = left.saturating_sub(1);
+                free.extend((*left == 0).then_some(waiter));
+            }
+        }
+        waiting.into_iter().filter(|(_, left)| *left > 0).map(|(task, _)| task).collect()
     }
 
     /// A shortest chain of waiting, of at least one step, with both its ends.

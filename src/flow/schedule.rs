@@ -1,63 +1,82 @@
 //! What may run next, and what a failure stops.
 
+use std::collections::{BTreeSet, HashSet};
+
 use super::Flow;
+use crate::lake::TableName;
 
 pub struct Schedule<'a> {
     flow: &'a Flow,
-    states: Vec<State>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
-    Waiting,
-    Started,
-    Succeeded,
-    Stopped,
+    /// The others don't run, but the order still holds through them.
+    chosen: &'a BTreeSet<usize>,
+    waiters: Vec<Vec<usize>>,
+    /// For each task, how many it still waits for. `None` once it is ready or stopped.
+    awaited: Vec<Option<usize>>,
+    ready: BTreeSet<usize>,
+    /// The flows of one table take turns, in the order in which they stand.
+    busy: HashSet<&'a TableName>,
 }
 
 impl<'a> Schedule<'a> {
-    pub fn new(flow: &'a Flow) -> Self {
-        Self { flow, states: vec![State::Waiting; flow.tasks.len()] }
+    pub fn new(flow: &'a Flow, chosen: &'a BTreeSet<usize>) -> Self {
+        // A task with a problem is always ready, since all it does is report that.
+        let awaited = flow.tasks.iter().map(|task| {
+            Some(task.after.len()).filter(|count| *count > 0 && task.problem.is_none())
+        });
+        let awaited: Vec<_> = awaited.collect();
+        let ready = flow.indexes().filter(|index| awaited.get(*index) == Some(&None)).collect();
+        Self { flow, chosen, waiters: flow.waiters(), awaited, ready, busy: HashSet::new() }
     }
 
-    /// Takes the first task whose every predecessor has succeeded. A task with a problem is always
-    /// ready, since all it does is report that.
+    /// Takes the first chosen task whose every predecessor has succeeded.
     pub fn start_next(&mut self) -> Option<usize> {
-        let has_succeeded = |task: &usize| self.states.get(*task) == Some(&State::Succeeded);
-        let mut tasks = self.flow.tasks.iter().zip(&self.states);
-        let next = tasks.position(|(task, state)| {
-            *state == State::Waiting
-                && (task.problem.is_some() || task.after.iter().all(has_succeeded))
-        })?;
-        self.set(next, State::Started);
-        Some(next)
+        loop {
+            let is_free =
+                |task: &usize| self.table_of(*task).is_none_or(|it| !self.busy.contains(it));
+            let next = self.ready.iter().copied().find(is_free)?;
+            self.ready.remove(&next);
+            if self.chosen.contains(&next) {
+                self.busy.extend(self.table_of(next));
+                return Some(next);
+            }
+            self.succeed(next);
+        }
     }
 
     pub fn succeed(&mut self, task: usize) {
-        self.set(task, State::Succeeded);
+        self.release(task);
+        for waiter in self.waiters.get(task).into_iter().flatten() {
+            if let Some(awaited) = self.awaited.get_mut(*waiter)
+                && let Some(count) = *awaited
+            {
+                *awaited = Some(count - 1).filter(|left| *left > 0);
+                self.ready.extend(awaited.is_none().then_some(waiter));
+            }
+        }
     }
 
-    /// Returns the tasks that can now never run.
+    /// Returns the chosen tasks that can now never run.
     pub fn fail(&mut self, task: usize) -> Vec<usize> {
-        self.set(task, State::Stopped);
-        let mut skipped = Vec::new();
-        let mut causes = vec![task];
+        self.release(task);
+        let (mut skipped, mut causes) = (Vec::new(), vec![task]);
         while let Some(cause) = causes.pop() {
-            for (index, (task, state)) in self.flow.tasks.iter().zip(&mut self.states).enumerate() {
-                if *state == State::Waiting && task.problem.is_none() && task.after.contains(&cause)
-                {
-                    *state = State::Stopped;
-                    skipped.push(index);
-                    causes.push(index);
+            for &waiter in self.waiters.get(cause).into_iter().flatten() {
+                if self.awaited.get_mut(waiter).and_then(Option::take).is_some() {
+                    skipped.extend(self.chosen.get(&waiter));
+                    causes.push(waiter);
                 }
             }
         }
         skipped
     }
 
-    fn set(&mut self, task: usize, state: State) {
-        if let Some(slot) = self.states.get_mut(task) {
-            *slot = state;
+    fn release(&mut self, task: usize) {
+        if let Some(table) = self.table_of(task) {
+            self.busy.remove(table);
         }
+    }
+
+    fn table_of(&self, task: usize) -> Option<&'a TableName> {
+        self.flow.tasks.get(task)?.table.as_ref()
     }
 }

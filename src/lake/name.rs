@@ -43,6 +43,16 @@ impl SchemaName {
 }
 
 impl TableName {
+    /// Equal for every spelling of the name.
+    pub fn folded(&self) -> Self {
+        let fold = crate::sql::fold;
+        Self {
+            lakehouse: fold(&self.lakehouse),
+            schema: fold(&self.schema),
+            table: fold(&self.table),
+        }
+    }
+
     pub fn schema_name(&self) -> SchemaName {
         SchemaName { lakehouse: self.lakehouse.clone(), schema: self.schema.clone() }
     }

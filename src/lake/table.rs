@@ -2,6 +2,7 @@
 
 use std::{
     fmt, fs,
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -39,6 +40,19 @@ impl Table {
 
     pub fn exists(&self) -> bool {
         has_commits(&self.folder)
+    }
+
+    /// The newest version and the start of its commit, with no replay of the log.
+    pub fn newest_commit(&self) -> Option<(u64, String)> {
+        const START_BYTES: u64 = 16 << 10;
+        let log = self.folder.join(LOG_FOLDER);
+        let versions = fs::read_dir(&log).ok()?.flatten().filter_map(|entry| {
+            entry.file_name().to_str()?.strip_suffix(".json")?.parse::<u64>().ok()
+        });
+        let (version, mut start) = (versions.max()?, Vec::new());
+        let commit = fs::File::open(log.join(format!("{version:020}.json"))).ok()?;
+        commit.take(START_BYTES).read_to_end(&mut start).ok()?;
+        Some((version, String::from_utf8_lossy(&start).into_owned()))
     }
 
     /// Whether listings leave the table out.

@@ -65,7 +65,7 @@ pub fn run(app: &mut App) {
 pub fn start_run(app: &mut App) {
     if is_ready_for_work(app) {
         app.jobs.abandon(|purpose| purpose == Purpose::PlanFlow);
-        app.jobs.submit(Purpose::RunFlow, Job::RunFlow { notebooks: Vec::new() });
+        app.jobs.submit(Purpose::RunFlow, Job::RunFlow(Default::default()));
     }
 }
 
@@ -176,7 +176,7 @@ impl FlowScreen {
     /// The task of a cell whose text is still the one that was planned.
     pub fn task_of(&self, notebook: &Path, cell: &Cell) -> Option<&Task> {
         let mut tasks = self.tasks().iter().filter(|_| cell.kind == CellKind::Sql);
-        tasks.find(|task| task.source == cell.source && task.notebook == notebook)
+        tasks.find(|task| *task.source == cell.source && task.notebook == notebook)
     }
 
     fn selected_task(&self) -> Option<&Task> {

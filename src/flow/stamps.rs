@@ -1,0 +1,196 @@
+//! Cheap facts that change whenever something that a task touches does. No snapshot is opened.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    fmt::Write,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Task, access::tables_of, task::digest};
+use crate::{
+    engine::{
+        Session,
+        files::{self, FileError},
+    },
+    lake::{Catalog, Entry, Namespaces, SchemaName, Table, TableName},
+    sql::{self, RelationSource, Statement, TableRef, fold},
+};
+
+/// The state of all that a task reads, seen through its views.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamps {
+    /// By the name of the table or view, or by the path as it was typed.
+    pub inputs: BTreeMap<String, Stamp>,
+    /// Something whose changes no stamp shows, such as the clock.
+    pub unseen: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stamp {
+    Missing,
+    /// The digest is of the newest commit, so that a replaced table differs at the same version.
+    Table {
+        version: u64,
+        digest: u64,
+    },
+    View(u64),
+    /// The digest is of every file's path, size and time.
+    Files(u64),
+}
+
+pub struct Stamper {
+    catalog: Catalog,
+    /// The tables that were there at the start, which spares a listing of the schema for each name.
+    tables: HashMap<TableName, Entry>,
+}
+
+/// Any of these, even in a string, may give a query other rows with no change to what it reads.
+const UNREPEATABLE: &str = "curdate current_date current_time current_timestamp current_user getdate \
+    localtimestamp now rand randn random randstr session_user shuffle tablesample today tomorrow \
+    uniform unix_timestamp uuid yesterday";
+
+impl Stamper {
+    pub fn new(catalog: &Catalog) -> Self {
+        let entries = catalog.all_entries().unwrap_or_default().into_iter();
+        let tables =
+            entries.filter(|it| !it.is_view && !it.is_external).map(|it| (it.name.folded(), it));
+        Self { catalog: catalog.clone(), tables: tables.collect() }
+    }
+
+    pub fn inputs(&self, task: &Task) -> Stamps {
+        let mut walk = Walk {
+            stamper: self,
+            stamps: Stamps::default(),
+            views: HashSet::new(),
+            word: None,
+            has_stream: false,
+        };
+        let mut session = task.session.clone();
+        for statement in task.statements.iter() {
+            walk.statement(statement, &session.current, Some(&session));
+            // Running the task reports what fails.
+            let _ = session.remember(statement, &self.catalog);
+        }
+        // With nothing new in its streams a flow adds no rows, whatever the time.
+        let word = walk.word.filter(|_| task.dataset.is_some() && !walk.has_stream);
+        Stamps { unseen: walk.stamps.unseen.or(word), ..walk.stamps }
+    }
+
+    /// That of the table of a dataset or flow.
+    pub fn target(&self, task: &Task) -> Option<Stamp> {
+        let name = task.table.as_ref()?;
+        self.known_table(name)
+            .or_else(|| of_table(&self.catalog.table(&self.catalog.find(name).ok()??).ok()?))
+    }
+
+    fn known_table(&self, name: &TableName) -> Option<Stamp> {
+        of_table(&self.catalog.table(self.tables.get(name)?).ok()?)
+    }
+}
+
+struct Walk<'a> {
+    stamper: &'a Stamper,
+    stamps: Stamps,
+    /// The temporary views that have been entered.
+    views: HashSet<String>,
+    /// The first word of [`UNREPEATABLE`].
+    word: Option<String>,
+    has_stream: bool,
+}
+
+impl Walk<'_> {
+    /// A stored view has no `session`.
+    fn statement(
+        &mut self,
+        statement: &Statement,
+        current: &SchemaName,
+        session: Option<&Session>,
+    ) {
+        let text = fold(&statement.source.resolved(statement.span.clone()));
+        let words: HashSet<_> = text.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
+        let word = UNREPEATABLE.split_whitespace().find(|word| words.contains(word));
+        self.word = self.word.take().or(word.map(str::to_owned));
+        for relation in &statement.relations {
+            self.has_stream |= relation.stream.is_some();
+            if let RelationSource::Files { path, options } = &relation.source {
+                self.note(path.clone(), self.files(path, options, current));
+            }
+        }
+        for table in tables_of(statement) {
+            match session.and_then(|session| session.temporary_view(table.bare())) {
+                Some(view) if self.views.insert(fold(&table.to_string())) => {
+                    self.statement(&view.statement, &view.context, session)
+                }
+                Some(_) => {}
+                None if self.table(table, current).is_none() => self.note(table.to_string(), None),
+                None => {}
+            }
+        }
+    }
+
+    /// `None` if the name is no table's or view's, as with `information_schema`.
+    fn table(&mut self, table: &TableRef, current: &SchemaName) -> Option<()> {
+        let catalog = &self.stamper.catalog;
+        let name = match table {
+            TableRef::Named(name) => catalog.resolve_table(name, current).ok()?.folded(),
+            TableRef::Path { path, .. } => {
+                let stamp = of_table(&catalog.table_at(path, &current.lakehouse).ok()?)?;
+                self.note(path.clone(), Some(stamp));
+                return Some(());
+            }
+        };
+        let label = catalog.label(&name);
+        if self.stamps.inputs.contains_key(&label) {
+            return Some(());
+        }
+        if let Some(stamp) = self.stamper.known_table(&name) {
+            self.note(label, Some(stamp));
+            return Some(());
+        }
+        match catalog.find(&name).ok()? {
+            None => self.note(label, Some(Stamp::Missing)),
+            Some(entry) if entry.is_view => {
+                let view = catalog.view(&entry).ok()?;
+                self.note(label, Some(Stamp::View(digest(&format!("{view:?}")))));
+                self.statement(sql::parse(&view.query).ok()?.first()?, &view.context, None);
+            }
+            Some(entry) => self.note(label, of_table(&catalog.table(&entry).ok()?)),
+        }
+        Some(())
+    }
+
+    fn files(
+        &self,
+        path: &str,
+        options: &[(String, String)],
+        current: &SchemaName,
+    ) -> Option<Stamp> {
+        let listing = match files::list(
+            &self.stamper.catalog.local_path(path, &current.lakehouse).ok()?,
+            options,
+        ) {
+            Err(FileError::Missing { .. }) => return Some(Stamp::Missing),
+            listing => listing.ok()?,
+        };
+        // One path may be read twice, with other options.
+        let mut text = format!("{:?}", self.stamps.inputs.get(path));
+        for file in listing.files() {
+            write!(text, "{:?}", (&file.path, file.size, file.modified)).ok()?;
+        }
+        Some(Stamp::Files(digest(&text)))
+    }
+
+    fn note(&mut self, name: String, stamp: Option<Stamp>) {
+        match stamp {
+            Some(stamp) => drop(self.stamps.inputs.insert(name, stamp)),
+            None => self.stamps.unseen = Some(name),
+        }
+    }
+}
+
+fn of_table(table: &Table) -> Option<Stamp> {
+    let (version, start) = table.newest_commit()?;
+    Some(Stamp::Table { version, digest: digest(&start) })
+}
