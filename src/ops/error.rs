@@ -16,6 +16,12 @@ pub enum OpError {
     /// `rows` has a line for each of the first few.
     #[error("Rows break the expectation {name} ({condition}):{rows}")]
     ExpectationFailed { name: String, condition: String, rows: String },
+    #[error(
+        "{what} is NULL in the row {values}. An expectation with DROP ROW leaves such rows out."
+    )]
+    NullInCapture { what: String, values: String },
+    #[error("The snapshot has more than one row with the key {0}")]
+    RepeatedKey(String),
     #[error("Can't spill to disk: {0}")]
     Spill(#[source] std::io::Error),
     #[error(transparent)]

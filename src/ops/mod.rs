@@ -1,6 +1,7 @@
 //! The operations on a table: a snapshot and a planned source in, a `Change` out.
 
 mod alter;
+pub mod capture;
 mod error;
 mod expect;
 mod feed;

@@ -1,3 +1,4 @@
 //! Streaming tables, materialized views and change capture.
 
+mod capture;
 mod streams;

@@ -1,6 +1,6 @@
 //! One run of a flow: what its streams have that is new, into its streaming table.
 
-use super::{Streams, stream_rules, target::Target};
+use super::{Streams, capture, stream_rules, target::Target};
 use crate::{
     engine::{
         EngineError, Result,
@@ -37,6 +37,10 @@ pub(super) async fn run(
         FlowAction::Append if !is_stream && !body.is_once => Err(EngineError::sql(
             "This reads no STREAM, so each run would add the same rows again. Write STREAM before its source, or use a materialized view.",
         )),
+        FlowAction::Append if capture::is_captured(&target) => Err(EngineError::sql(format!(
+            "{} is kept by AUTO CDC, so no flow can append to it. AUTO CDC ONCE loads older rows.",
+            target.table
+        ))),
         FlowAction::Append => {
             let definition = target.shaped(attempt, rows.schema().fields())?;
             let has_rows = streams.has_news() || !is_stream;
@@ -47,6 +51,9 @@ pub(super) async fn run(
                 target.append(attempt, definition, has_rows.then_some(rows), refresh).await?;
             Ok(step.with_notices(notices))
         }
-        FlowAction::Capture(_) => Err(EngineError::sql("AUTO CDC is not supported")),
+        FlowAction::Capture(capture) => {
+            let flow = capture::Flow { name, is_once: body.is_once, capture, scope };
+            capture::run(attempt, target, flow, streams, rows).await
+        }
     }
 }

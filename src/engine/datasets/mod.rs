@@ -2,6 +2,7 @@
 //!
 //! Each refresh is one commit, which holds the rows and the progress that led to them.
 
+mod capture;
 mod expectations;
 mod file_stream;
 mod flow;

@@ -303,14 +303,14 @@ impl<'a> Target<'a> {
     }
 }
 
-fn needs_full_refresh(change: String) -> EngineError {
+pub(super) fn needs_full_refresh(change: String) -> EngineError {
     EngineError::sql(format!(
         "{change} takes a full refresh: lakebook run --full-refresh, or drop the table"
     ))
 }
 
 /// Whether a column that got its type from earlier rows can take these without changing a value.
-fn holds(column: &ArrowType, offered: &ArrowType) -> bool {
+pub(super) fn holds(column: &ArrowType, offered: &ArrowType) -> bool {
     match (column, offered) {
         (ArrowType::Struct(known), ArrowType::Struct(fields)) => fields.iter().all(|field| {
             let known = known.iter().find(|it| same_name(it.name(), field.name()));

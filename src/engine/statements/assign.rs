@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// One clause's or one INSERT's values, by the index of their column.
-pub(super) struct Row<'a> {
+pub(in crate::engine) struct Row<'a> {
     definition: &'a Definition,
     /// What the values are expressions over.
     input: &'a DFSchema,
@@ -35,7 +35,7 @@ pub(super) struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn new(
+    pub(in crate::engine) fn new(
         definition: &'a Definition,
         input: &'a DFSchema,
         old_row: Option<&'a str>,
@@ -52,7 +52,7 @@ impl<'a> Row<'a> {
     }
 
     /// `path` is a column's name, and then those of fields within it.
-    pub(super) fn assign(&mut self, path: &[String], value: Expr) -> Result<()> {
+    pub(in crate::engine) fn assign(&mut self, path: &[String], value: Expr) -> Result<()> {
         let overlaps = |other: &Vec<String>| other.iter().zip(path).all(|(a, b)| same_name(a, b));
         if self.assigned_paths.iter().any(overlaps) {
             return Err(EngineError::sql(format!("\"{}\" is given two values", path.join("."))));
@@ -75,7 +75,10 @@ impl<'a> Row<'a> {
     }
 
     /// The assigned columns, with the generated ones that follow from them.
-    pub(super) fn into_update(mut self, state: &SessionState) -> Result<Vec<(usize, Expr)>> {
+    pub(in crate::engine) fn into_update(
+        mut self,
+        state: &SessionState,
+    ) -> Result<Vec<(usize, Expr)>> {
         for (index, column) in self.definition.columns().iter().enumerate() {
             let Some(text) =
                 column.generated.as_ref().filter(|_| !self.values.contains_key(&index))
@@ -103,7 +106,7 @@ impl<'a> Row<'a> {
     }
 
     /// A value for every column: NULL where none was given or generated.
-    pub(super) fn into_insert(self, state: &SessionState) -> Result<Vec<Expr>> {
+    pub(in crate::engine) fn into_insert(self, state: &SessionState) -> Result<Vec<Expr>> {
         let fields = self.definition.schema().fields();
         let mut values: BTreeMap<_, _> = self.into_update(state)?.into_iter().collect();
         let values = fields
@@ -271,7 +274,7 @@ pub(in crate::engine) fn new_column(field: &Field) -> Result<NewColumn> {
     Ok(NewColumn::nullable(name, data_type))
 }
 
-pub(super) fn rules(
+pub(in crate::engine) fn rules(
     state: &SessionState,
     definition: &Definition,
     checks: Vec<Check>,

@@ -15,7 +15,7 @@ mod show_create;
 mod variables;
 
 pub(super) use self::{
-    assign::{evolved, new_column},
+    assign::{Row, evolved, new_column, rules},
     copy::identity,
     definition::{declared_column, place_of, table_with},
     describe::history,
