@@ -3,6 +3,7 @@
 //! Results go to standard output. Receipts, progress and errors go to standard error.
 
 mod console;
+mod deliver;
 mod headless;
 mod init;
 mod run;
@@ -62,6 +63,8 @@ enum Command {
     Demo(workbench::Demo),
     /// Make a workspace from a template
     Init(init::Init),
+    /// Land the next day's sample files in a workspace from a template
+    Deliver,
     /// Run SQL, and print its results
     Sql(sql::Sql),
     /// Run the flow that the notebooks imply
@@ -121,6 +124,7 @@ fn dispatch(Arguments { path, global, command }: Arguments) -> Result<Status, Cl
         ))),
         (Some(Command::Demo(demo)), None) => demo.run(&global),
         (Some(Command::Init(init)), None) => init.run(),
+        (Some(Command::Deliver), None) => deliver::run(&global),
         (Some(Command::Sql(sql)), None) => sql.run(&global),
         (Some(Command::Run(run)), None) => run.run(&global),
         (Some(Command::Screenshot(screenshot)), None) => screenshot.run(&global),

@@ -1,7 +1,10 @@
 //! The workspaces that `lakebook init` makes. Their files are embedded in the binary.
 
 mod adventureworks;
+mod calendar;
 mod dice;
+mod landing;
+mod orders;
 mod words;
 mod wwi;
 
@@ -11,8 +14,7 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, include_dir};
 
-use self::adventureworks::landing;
-pub use self::adventureworks::landing::{can_deliver, deliver_next_day};
+pub use self::landing::{can_deliver, deliver_next_day};
 use crate::engine::files::FileError;
 use crate::workspace::{WorkspaceError, save};
 
@@ -33,6 +35,8 @@ pub enum Template {
     Adventureworks,
     /// Partitioned facts and their aggregates, from Parquet files
     Wwi,
+    /// A declarative pipeline over files that keep arriving
+    Orders,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,6 +59,8 @@ pub enum TemplateError {
     NotGenerated,
     #[error("{} is no longer the generated file, so nothing was delivered", .0.display())]
     Edited(PathBuf),
+    #[error("The delivery would replace {}, so nothing was delivered", .0.display())]
+    InTheWay(PathBuf),
 }
 
 /// Makes a workspace in a folder that may exist. If any of its files is there already, nothing is
@@ -70,7 +76,8 @@ pub fn create(
         Template::Empty if scale > 1 || data.is_some() => return Err(TemplateError::EmptyWithData),
         _ if scale > 1 && data.is_some() => return Err(TemplateError::ScaleWithData),
         Template::Empty => ("empty", Vec::new()),
-        Template::Adventureworks => ("adventureworks", landing::paths(dir)),
+        Template::Adventureworks => ("adventureworks", adventureworks::paths(dir)),
+        Template::Orders => ("orders", orders::paths(dir)),
         Template::Wwi => ("wwi", wwi::paths(dir)),
     };
     let mut files = embedded(&NOTEBOOKS, name, &dir.join("notebooks"));
@@ -83,8 +90,10 @@ pub fn create(
 
     match (template, data) {
         (Template::Empty, _) => create_folder(&dir.join("Files"))?,
-        (Template::Adventureworks, Some(folder)) => landing::copy(folder, dir)?,
-        (Template::Adventureworks, None) => landing::generate(dir, scale)?,
+        (Template::Adventureworks, Some(folder)) => adventureworks::copy(folder, dir)?,
+        (Template::Adventureworks, None) => adventureworks::SUPPLIER.start(dir, scale)?,
+        (Template::Orders, Some(folder)) => orders::copy(folder, dir)?,
+        (Template::Orders, None) => orders::SUPPLIER.start(dir, scale)?,
         (Template::Wwi, Some(folder)) => wwi::copy(folder, dir)?,
         (Template::Wwi, None) => wwi::generate(dir, scale)?,
     }

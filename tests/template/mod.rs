@@ -1,5 +1,6 @@
 //! The templates, run by the real binary. Expected figures come from their raw files.
 
+mod orders;
 mod wwi;
 
 use std::collections::{BTreeMap, BTreeSet};

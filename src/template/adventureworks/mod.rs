@@ -4,18 +4,27 @@
 //! own key, so it is the same in every delivery until the day on which it changes.
 
 mod customers;
-pub(super) mod landing;
 mod orders;
 mod products;
 
 use std::fmt::{Display, Write};
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use chrono::{Days, NaiveDate};
+use chrono::NaiveDate;
 
-pub(super) const TABLES: [&str; 7] = [
+use super::calendar::{DAYS_BEFORE_FIRST_EXPORT, OPENING, date, export_date, money};
+use super::landing::{Delivery as Export, Supplier};
+use super::{TemplateError, copy_file};
+
+pub(super) const SUPPLIER: Supplier = Supplier {
+    folder: "lakehouses/bronze/Files/landing",
+    replaces: files_in,
+    write: Export::write,
+};
+
+const TABLES: [&str; 7] = [
     "Address",
     "Customer",
     "Product",
@@ -25,15 +34,25 @@ pub(super) const TABLES: [&str; 7] = [
     "SalesOrderDetail",
 ];
 
-/// The first order is placed on 2023-01-01, and the first export made on 2025-12-31.
-const OPENING: NaiveDate = NaiveDate::from_ymd_opt(2023, 1, 1).expect("a date");
-const DAYS_BEFORE_FIRST_EXPORT: u32 = 1095;
+pub(super) fn paths(root: &Path) -> Vec<PathBuf> {
+    files_in(&root.join(SUPPLIER.folder))
+}
 
-#[derive(Clone, Copy)]
-pub(super) struct Export {
-    pub scale: u32,
-    /// Days since the first export.
-    pub day: u32,
+/// Lands the user's own export.
+pub(super) fn copy(from: &Path, root: &Path) -> Result<(), TemplateError> {
+    let names: Vec<_> = file_names().filter(|name| !from.join(name).is_file()).collect();
+    if !names.is_empty() {
+        return Err(TemplateError::MissingData { folder: from.to_owned(), names });
+    }
+    Ok(files_in(from).iter().zip(paths(root)).try_for_each(|(from, to)| copy_file(from, &to))?)
+}
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    file_names().map(|name| folder.join(name)).collect()
+}
+
+fn file_names() -> impl Iterator<Item = String> {
+    TABLES.iter().map(|table| format!("{table}.csv"))
 }
 
 /// How a table differs from that of the day before.
@@ -46,7 +65,7 @@ struct Changes {
 
 impl Export {
     /// Writes the seven files, and says in a line what is new in them.
-    pub(super) fn write(self, folder: &Path) -> io::Result<String> {
+    fn write(self, folder: &Path) -> io::Result<String> {
         let products = products::write(self, folder)?;
         let customers = customers::write(self, folder)?;
         let orders = orders::write(self, &products, folder)?;
@@ -64,18 +83,6 @@ impl Export {
         let revision = elapsed / period;
         (revision, (revision > 0).then(|| self.day - elapsed % period))
     }
-}
-
-fn date(days_since_opening: u32) -> NaiveDate {
-    OPENING + Days::new(days_since_opening.into())
-}
-
-fn export_date(day: u32) -> NaiveDate {
-    date(DAYS_BEFORE_FIRST_EXPORT + day)
-}
-
-fn money(cents: u64) -> String {
-    format!("{}.{:02}", cents / 100, cents % 100)
 }
 
 /// One CSV file of the export.

@@ -4,12 +4,11 @@ mod columns;
 mod dimensions;
 mod sales;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use datafusion::catalog::TableProvider;
 
-use super::{TemplateError, copy_file, create_folder};
+use super::{TemplateError, landing};
 use crate::engine::files::{self, FileError};
 use crate::lake::Monitor;
 use crate::sql::same_name;
@@ -31,7 +30,7 @@ pub(super) fn paths(root: &Path) -> Vec<PathBuf> {
 }
 
 pub(super) fn generate(root: &Path, scale: u32) -> Result<(), TemplateError> {
-    land(root, |stage| {
+    landing::land_folders(&root.join(FOLDER), &TABLES, |stage| {
         let written = dimensions::write(stage)
             .and_then(|business| sales::write(&business, scale, &stage.join(FACTS)));
         Ok(written.map_err(WorkspaceError::io("write to", &root.join(FOLDER)))?)
@@ -43,22 +42,10 @@ pub(super) fn copy(from: &Path, root: &Path) -> Result<(), TemplateError> {
     let endings = FOLDER.match_indices('/').filter_map(|(at, _)| FOLDER.get(at + 1..));
     let nested = [FOLDER].into_iter().chain(endings).map(|ending| from.join(ending));
     let from = nested.into_iter().find(|it| it.join(FACTS).is_dir()).unwrap_or(from.to_owned());
-    let missing = TABLES.iter().filter(|table| !from.join(table).is_dir());
-    let names: Vec<_> = missing.map(|table| format!("{table}/")).collect();
-    if !names.is_empty() {
-        return Err(TemplateError::MissingData { folder: from, names });
-    }
-    let mut sources = Vec::new();
-    for table in TABLES {
-        // Opened only so that files which can't be read are refused before any is copied.
-        has_photo(&from.join(table))?;
-        let files = files::list(&from.join(table), &[])?.files().to_vec();
-        sources
-            .extend(files.into_iter().map(|file| (file.path, Path::new(table).join(file.below))));
-    }
-    land(root, |stage| {
-        Ok(sources.iter().try_for_each(|(file, to)| copy_file(file, &stage.join(to)))?)
-    })
+    landing::require_folders(&from, &TABLES)?;
+    // Opened only so that files which can't be read are refused before any is copied.
+    TABLES.iter().try_for_each(|table| has_photo(&from.join(table)).map(drop))?;
+    landing::copy_folders(&from, &root.join(FOLDER), &TABLES)
 }
 
 /// `EXCEPT` must name a column that exists, so the notebook is made to match the user's files.
@@ -80,20 +67,4 @@ fn has_photo(folder: &Path) -> Result<bool, FileError> {
     let options = [("format".to_owned(), "parquet".to_owned())];
     let schema = files::open(folder, &options, &Monitor::default())?.schema();
     Ok(schema.fields().iter().any(|field| same_name(field.name(), "Photo")))
-}
-
-/// Fills a hidden folder first, so that an interruption leaves no table with half its rows.
-fn land(
-    root: &Path,
-    fill: impl FnOnce(&Path) -> Result<(), TemplateError>,
-) -> Result<(), TemplateError> {
-    let folder = root.join(FOLDER);
-    create_folder(&folder)?;
-    let failed = || WorkspaceError::io("write to", &folder);
-    let stage = tempfile::tempdir_in(&folder).map_err(failed())?;
-    fill(stage.path())?;
-    for table in TABLES {
-        fs::rename(stage.path().join(table), folder.join(table)).map_err(failed())?;
-    }
-    Ok(())
 }
