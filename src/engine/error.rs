@@ -88,6 +88,12 @@ impl EngineError {
         matches!(&*self.cause, Cause::Query(error) if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)))
     }
 
+    /// Whether a plan failed by what it computed, and not for want of memory or storage.
+    pub(super) fn is_of_a_value(&self) -> bool {
+        use DataFusionError::{IoError, ObjectStore, ResourcesExhausted};
+        matches!(&*self.cause, Cause::Query(error) if !matches!(error.find_root(), ResourcesExhausted(_) | IoError(_) | ObjectStore(_)))
+    }
+
     /// A scan's error names a file by its whole path. This puts the table's name to it.
     pub(super) fn with_damaged_table<'a>(
         mut self,

@@ -7,6 +7,7 @@ mod expect;
 mod feed;
 mod kept_rows;
 pub mod merge;
+mod net;
 mod optimize;
 mod provider;
 mod restore;
@@ -14,6 +15,7 @@ mod rules;
 mod scan;
 mod skip;
 mod spill;
+mod take_out;
 mod vacuum;
 mod write;
 
@@ -31,10 +33,12 @@ pub use self::{
     expect::{Finding, Findings, expect},
     feed::{Sample, table_changes},
     kept_rows::{KeptRows, keep_rows, kept_rows},
+    net::{HeldRows, Net, Unnetted, net},
     optimize::{Optimize, optimize},
-    provider::{provider, provider_of_files},
+    provider::{can_read, provider, provider_of_files, scanned_snapshot},
     restore::restore,
     rules::Rules,
+    take_out::take_out,
     vacuum::{Garbage, find_garbage},
     write::{Write, WriteMode, write},
 };

@@ -7,9 +7,10 @@ use datafusion::{
     arrow::datatypes::SchemaRef,
     catalog::{Session, TableProvider},
     common::{DFSchema, Statistics, stats::Precision},
+    datasource::source_as_provider,
     error::Result as QueryResult,
     execution::{SendableRecordBatchStream, SessionState, TaskContext},
-    logical_expr::{Expr, TableProviderFilterPushDown, TableType},
+    logical_expr::{Expr, LogicalPlan, TableProviderFilterPushDown, TableType},
     physical_plan::{
         ExecutionPlan,
         stream::RecordBatchStreamAdapter,
@@ -19,11 +20,11 @@ use datafusion::{
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{
-    Result,
-    scan::{open_groups, read_group},
+    OpError, Result,
+    scan::{open_files, open_groups, read_group},
     skip::{Interest, keep_of_interest},
 };
-use crate::lake::{RowGroup, Snapshot, TableFile};
+use crate::lake::{LakeError, RowGroup, Snapshot, TableFile};
 
 pub fn provider(snapshot: &Snapshot) -> Result<Arc<dyn TableProvider>> {
     snapshot.check_readable()?;
@@ -38,6 +39,22 @@ pub fn provider_of_files(
 ) -> Result<Arc<dyn TableProvider>> {
     snapshot.check_readable()?;
     Ok(Arc::new(TableScan { snapshot: snapshot.clone(), theirs: None, only: Some(files) }))
+}
+
+/// Whether the files and their deletion vectors are still there, as VACUUM may have deleted them.
+pub async fn can_read(snapshot: &Snapshot, files: Vec<TableFile>) -> Result<bool> {
+    match open_files(snapshot.table(), snapshot.definition(), files).await {
+        Err(OpError::Lake(LakeError::DamagedFile { .. })) => Ok(false),
+        opened => opened.map(|_| true),
+    }
+}
+
+/// The version of a table that this step of a plan scans whole.
+pub fn scanned_snapshot(node: &LogicalPlan) -> Option<Snapshot> {
+    let LogicalPlan::TableScan(scan) = node else { return None };
+    let provider = source_as_provider(&scan.source).ok()?;
+    let scan = provider.downcast_ref::<TableScan>()?;
+    scan.only.is_none().then(|| scan.snapshot.clone())
 }
 
 #[derive(Debug)]

@@ -2,3 +2,4 @@
 
 mod capture;
 mod streams;
+mod views;

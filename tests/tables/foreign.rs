@@ -118,6 +118,26 @@ fn rows_behind_a_deletion_vector_stay_deleted() {
 }
 
 #[test]
+fn a_materialized_view_follows_deletion_vectors() {
+    let mut lake = spark_table(&[], &[0, 1]);
+    let view = "CREATE OR REFRESH MATERIALIZED VIEW v REFRESH POLICY INCREMENTAL STRICT AS SELECT id FROM t";
+    lake.run(view);
+    // Another writer hides other rows of the same file.
+    let other = spark_table(&[], &[1, 4]);
+    let vector =
+        |last| format!("Tables/t/deletion_vector_00000000-0000-0000-0000-00000000000{last}.bin");
+    lake.write(&vector(1), std::fs::read(other.path(&vector(0))).unwrap());
+    let log = std::fs::read_to_string(lake.path("Tables/t/_delta_log/00000000000000000000.json"));
+    let add = log.unwrap().lines().last().unwrap().to_owned();
+    let actions = [add.replace("\"add\"", "\"remove\""), add.replace("00000\"", "00001\"")];
+    lake.write("Tables/t/_delta_log/00000000000000000001.json", actions.join("\n"));
+    lake.run(view);
+    assert_eq!(lake.rows("SELECT id FROM v ORDER BY id"), ["0", "2", "3", "5"]);
+    lake.run(&format!("DELETE FROM t WHERE id = 3; {view}"));
+    assert_eq!(lake.rows("SELECT id FROM v ORDER BY id"), ["0", "2", "5"]);
+}
+
+#[test]
 fn int96_timestamps_keep_their_values_through_a_rewrite() {
     let mut lake = spark_table(&[], &[]);
     assert!(!lake.receipt("UPDATE t SET at = '9999-12-31' WHERE id = 5").committed());

@@ -8,7 +8,8 @@ use datafusion::{
         datatypes::{DataType, Field, Schema},
     },
     catalog::empty::EmptyTable,
-    logical_expr::{ExprSchemable, LogicalPlan},
+    common::DFSchema,
+    logical_expr::{Expr, ExprSchemable, LogicalPlan},
     parquet::arrow::ArrowWriter,
     scalar::ScalarValue,
 };
@@ -42,15 +43,26 @@ impl Attempt<'_> {
         if expectations.is_empty() {
             return Ok(rows);
         }
+        let planned = self.conditions(rows.schema(), expectations, scope)?;
+        let name = if stream_rules::is_stream(&rows)? { stream_rules::STREAM } else { "expected" };
+        Ok(ops::expect(&self.context, name, &rows, planned, &self.findings).await?)
+    }
+
+    /// Each expectation's condition over rows of `schema`, with a count that starts at nothing.
+    pub(super) fn conditions(
+        &self,
+        schema: &DFSchema,
+        expectations: &[Expectation],
+        scope: Scope<'_>,
+    ) -> Result<Vec<(ExpectationCount, Expr)>> {
         let plan = |Expectation { name, condition, span, action }: &Expectation| {
-            let planned =
-                scope.planned(self.planner(Vec::new(), scope).expr(condition, rows.schema()))?;
-            if !matches!(planned.get_type(rows.schema())?, DataType::Boolean | DataType::Null) {
+            let planned = scope.planned(self.planner(Vec::new(), scope).expr(condition, schema))?;
+            if !matches!(planned.get_type(schema)?, DataType::Boolean | DataType::Null) {
                 return Err(EngineError::sql("An expectation must be a boolean")).at(span);
             }
             let count =
                 ExpectationCount::new(name, scope.statement.source.resolved(span.clone()), *action);
-            Ok((count, planned.cast_to(&DataType::Boolean, rows.schema())?))
+            Ok((count, planned.cast_to(&DataType::Boolean, schema)?))
         };
         // Those of a stored declaration have no place in the statement that is running.
         let is_stored = !std::ptr::eq(scope.statement, self.statement);
@@ -59,9 +71,7 @@ impl Attempt<'_> {
                 if is_stored { error.within(format!("the expectation {}", it.name)) } else { error }
             })
         });
-        let planned = planned.collect::<Result<Vec<_>>>()?;
-        let name = if stream_rules::is_stream(&rows)? { stream_rules::STREAM } else { "expected" };
-        Ok(ops::expect(&self.context, name, &rows, planned, &self.findings).await?)
+        planned.collect()
     }
 }
 

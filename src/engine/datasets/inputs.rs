@@ -31,6 +31,10 @@ impl Input {
         ))
     }
 
+    pub(super) fn as_text(&self) -> Option<&String> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
     /// What a plan holds beside its tables. `current_date()` is a literal by now, and so is in it.
     pub(in crate::engine) fn of_plan(plan: &LogicalPlan) -> Result<Self> {
         let mut is_volatile = false;

@@ -17,6 +17,7 @@ pub(super) use self::{
     expectations::{report_findings, violations},
     inputs::Input,
     stream::Streams,
+    view::explain_view,
 };
 use super::{
     EngineError, Result,

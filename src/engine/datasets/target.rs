@@ -137,6 +137,16 @@ impl<'a> Target<'a> {
         definition: &Definition,
         rows: LogicalPlan,
     ) -> Result<LogicalPlan> {
+        let rows = self.whole_rows(attempt, definition, rows)?;
+        attempt.expect(rows, &self.dataset.expectations, self.scope).await
+    }
+
+    pub(super) fn whole_rows(
+        &self,
+        attempt: &Attempt<'_>,
+        definition: &Definition,
+        rows: LogicalPlan,
+    ) -> Result<LogicalPlan> {
         let rows = into_columns(
             attempt,
             definition,
@@ -147,8 +157,7 @@ impl<'a> Target<'a> {
         let named = rows.schema().columns().into_iter().zip(definition.columns());
         let named: Vec<_> =
             named.map(|(value, column)| Expr::Column(value).alias(&column.name)).collect();
-        let rows = LogicalPlanBuilder::from(rows).project(named)?.build()?;
-        attempt.expect(rows, &self.dataset.expectations, self.scope).await
+        Ok(LogicalPlanBuilder::from(rows).project(named)?.build()?)
     }
 
     /// Adds whole rows, or if the table starts over puts them in place of all others.

@@ -8,8 +8,8 @@ use futures::TryStreamExt;
 
 use super::query::{rows_of, texts};
 use crate::{
-    engine::{EngineError, Result, Rows, attempt::Attempt},
-    sql::{CreateTable, CreateView, ExplainDepth, Insert, StatementKind},
+    engine::{EngineError, Result, Rows, attempt::Attempt, datasets},
+    sql::{Content, CreateTable, CreateView, ExplainDepth, Insert, StatementKind},
 };
 
 /// A row for each line, which a grid shows better than Spark's single value.
@@ -18,6 +18,11 @@ pub(super) async fn explain(
     statement: &StatementKind,
     depth: ExplainDepth,
 ) -> Result<Rows> {
+    if let StatementKind::Dataset(dataset) = statement
+        && let Content::View { query, .. } = &dataset.content
+    {
+        return rows_of([("plan", texts(datasets::explain_view(attempt, query).await?))]);
+    }
     let (plan, state) = (rows_read(attempt, statement).await?, attempt.state());
     let physical = state.create_physical_plan(&plan).await?;
     let mut text = String::new();

@@ -98,6 +98,17 @@ impl Column {
         })
     }
 
+    /// Text that differs whenever the same files would give the column other values or names.
+    pub fn layout(&self) -> String {
+        let both =
+            datafusion::arrow::datatypes::Schema::new([self.field.clone(), self.stored.clone()]);
+        let parts = both
+            .flattened_fields()
+            .into_iter()
+            .map(|field| (field.name(), Some(field.data_type()).filter(|it| !it.is_nested())));
+        format!("{:?} {}", parts.collect::<Vec<_>>(), self.is_partition)
+    }
+
     pub fn data_type(&self) -> &DataType {
         self.field.data_type()
     }
