@@ -150,6 +150,36 @@ fn faults_name_their_cause_and_leave_history_alone() {
 }
 
 #[test]
+fn a_renamed_column_stops_the_flow_before_its_history_is_lost() {
+    let (mut lake, flow) = with_events("k INT, v STRING, s INT", HISTORY);
+    deliver(&mut lake, &flow, "(1, 'A', 5)");
+    lake.run(
+        "ALTER TABLE t SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name');
+         ALTER TABLE t RENAME COLUMN v TO w; INSERT INTO e VALUES (1, 'B', 6)",
+    );
+    assert!(lake.error(&flow).contains("\"v\", which was renamed or dropped"));
+    lake.run(&format!("ALTER TABLE t RENAME COLUMN w TO v; {flow}"));
+    assert_eq!(lake.rows(VERSIONS), ["1 A 5 6", "1 B 6 NULL"]);
+}
+
+#[test]
+fn the_two_zeros_are_one_key_and_one_sequence() {
+    let (mut lake, flow) = with_events("k DOUBLE, v STRING, s FLOAT", HISTORY);
+    deliver(&mut lake, &flow, "(0D, 'A', 0F), (-0D, 'B', -0F)");
+    deliver(&mut lake, &flow, "(-0D, 'C', 1F)");
+    assert_eq!(lake.rows(VERSIONS), ["0.0 B 0.0 1.0", "0.0 C 1.0 NULL"]);
+}
+
+#[test]
+fn a_full_refresh_forgets_the_events_and_allows_other_keys() {
+    let (mut lake, flow) = with_events("k INT, v STRING, s INT", HISTORY);
+    deliver(&mut lake, &flow, "(1, 'secret', 5), (1, 'A', 6), (1, 'B', 7)");
+    lake.run("DELETE FROM e WHERE v = 'secret'; REFRESH STREAMING TABLE t FULL");
+    deliver(&mut lake, &flow.replace("KEYS (k)", "KEYS (k, v)"), "(1, 'A', 8)");
+    assert_eq!(lake.rows(VERSIONS), ["1 A 6 NULL", "1 B 7 NULL"]);
+}
+
+#[test]
 fn remembered_events_follow_restore_and_outlive_vacuum() {
     let (mut lake, flow) = with_events("k INT, v STRING, s INT", HISTORY);
     deliver(&mut lake, &flow, "(1, 'A', 5), (1, 'A', 15)");

@@ -37,6 +37,7 @@ use sqlparser::ast::{self, Spanned};
 
 use self::scope::{Named, Scope};
 pub use self::variables::{Variable, Variables};
+pub(super) use self::window::one_zero;
 use super::spark::error::Result;
 pub use super::spark::error::{PlanError, describe_error};
 use super::spark::rules::Names;

@@ -134,7 +134,7 @@ impl Planner<'_> {
 }
 
 /// Makes -0.0 the same key as 0.0, which Arrow tells apart.
-pub(super) fn one_zero(key: Typed) -> Typed {
+pub(in crate::engine) fn one_zero(key: Typed) -> Typed {
     match ScalarValue::new_zero(&key.ty) {
         Ok(zero) if key.ty.is_floating() => Typed { expr: key.expr + lit(zero), ty: key.ty },
         _ => key,

@@ -13,7 +13,8 @@ use crate::{
         attempt::Attempt,
         datasets::target::holds,
         error::At,
-        spark::{self, type_name},
+        plan::one_zero,
+        spark::{self, Typed, type_name},
         statements::Row,
     },
     lake::Definition,
@@ -108,18 +109,24 @@ impl Columns {
         let mut row = Row::new(definition, source.schema(), None, true);
         for column in source.schema().columns() {
             if self.given.iter().any(|it| *it.name() == column.name) {
-                row.assign(&[column.name.clone()], column.into())?;
+                row.assign(std::slice::from_ref(&column.name), column.clone().into())?;
             }
         }
         let whole = row.into_insert(&attempt.context.state)?;
         let named = whole.into_iter().zip(definition.columns());
         let mut named: Vec<_> = named.filter(|(_, it)| self.values.contains(&it.name)).collect();
         named.sort_by_key(|(_, column)| fold(&column.name));
-        Ok(named.into_iter().map(|(value, column)| value.alias(&column.name)).collect())
+        let values = named.into_iter().enumerate().map(|(at, (value, column))| {
+            let value = Typed::new(value, column.data_type());
+            if self.keys.contains(&at) { one_zero(value) } else { value }.expr.alias(&column.name)
+        });
+        Ok(values.collect())
     }
 
     pub(super) fn as_sequence(&self, value: Expr, from: &DataType) -> Result<Expr> {
-        spark::assign(value, from, &self.sequence).map_err(|error| EngineError::sql(error.message))
+        let value = spark::assign(value, from, &self.sequence);
+        let value = value.map_err(|error| EngineError::sql(error.message))?;
+        Ok(one_zero(Typed::new(value, self.sequence.data_type())).expr)
     }
 
     /// The names of some of `values`.

@@ -24,7 +24,7 @@ const KEY: &str = "capture";
 
 pub(super) struct Contract {
     terms: Terms,
-    is_recorded: bool,
+    recorded: Option<Terms>,
     /// The place of this flow's rule among [`Self::null_rules`].
     pub(super) null_rule: usize,
 }
@@ -40,6 +40,8 @@ struct Terms {
     null_rules: Vec<Choice>,
     /// The one flow that may give snapshots more than once.
     snapshot_flow: Option<String>,
+    /// The names under which events have their values.
+    columns: Vec<String>,
 }
 
 /// Whether change capture has written to the table.
@@ -69,7 +71,14 @@ impl Contract {
             snapshot_flow: repeats_snapshots
                 .then(|| fold(flow.name.unwrap_or_default()))
                 .or_else(|| before.as_ref()?.snapshot_flow.clone()),
+            columns: Vec::new(),
         };
+        let is_missing = |name: &&String| current.is_some_and(|it| it.column_index(name).is_err());
+        if let Some(name) = before.iter().flat_map(|it| &it.columns).find(is_missing) {
+            return Err(needs_full_refresh(format!(
+                "The remembered events have the column \"{name}\", which was renamed or dropped. Going on without it"
+            )));
+        }
         match (&before, target.current()) {
             (Some(before), _) => terms.follow(before)?,
             (None, Some(base)) if !base.files()?.is_empty() => {
@@ -85,7 +94,7 @@ impl Contract {
             terms.null_rules.push(rule);
             terms.null_rules.len() - 1
         });
-        Ok(Self { is_recorded: before.as_ref() == Some(&terms), terms, null_rule })
+        Ok(Self { recorded: before, terms, null_rule })
     }
 
     pub(super) fn null_rules(&self) -> &[Choice] {
@@ -93,12 +102,16 @@ impl Contract {
     }
 
     pub(super) async fn record(
-        &self,
+        &mut self,
         attempt: &Attempt<'_>,
         table: &Table,
         definition: &Arc<Definition>,
+        columns: &[String],
     ) -> Result<Arc<Definition>> {
-        if self.is_recorded {
+        if self.terms.sequence.is_some() {
+            self.terms.columns = columns.to_vec();
+        }
+        if self.recorded.as_ref() == Some(&self.terms) {
             return Ok(definition.clone());
         }
         let file = attempt.context.staging.write_state(table, &self.terms).await?;
@@ -108,7 +121,8 @@ impl Contract {
 
 impl Terms {
     fn follow(&self, before: &Self) -> Result<()> {
-        let aspects: [(_, fn(&Self) -> String); 4] = [
+        type Describe = fn(&Terms) -> String;
+        let aspects: [(_, Describe); 4] = [
             ("the source", |it| if it.sequence.is_some() { "events" } else { "snapshots" }.into()),
             ("the keys", |it| format!("({})", it.keys.join(", "))),
             ("the SCD type", |it| if it.history.is_some() { "2" } else { "1" }.into()),

@@ -72,7 +72,7 @@ pub(super) async fn run(
         None => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
     };
     let mut offered = columns::offered(capture, rows.schema().fields())?;
-    let contract = Contract::agreed(&target, &flow, &sequence_type).await.at(&capture.span)?;
+    let mut contract = Contract::agreed(&target, &flow, &sequence_type).await.at(&capture.span)?;
     let given = offered.clone();
     if capture.history.is_some() {
         offered.extend(
@@ -86,7 +86,7 @@ pub(super) async fn run(
     let has_rows = streams.has_news() || !is_stream;
     let (refresh, notices) = (streams.describe(&target), streams.notices.clone());
     let definition = streams.record(attempt, &definition).await?;
-    let definition = contract.record(attempt, &target.table, &definition).await?;
+    let definition = contract.record(attempt, &target.table, &definition, &columns.values).await?;
     let step = if has_rows {
         let rows = expected(attempt, &target, rows).await?;
         let run = Run { target, definition, columns, refresh };
