@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{CliError, Global, Status};
 use crate::{
-    tui::{self, ImageFormat, Screen, Shot},
+    tui::{self, Grouping, ImageFormat, Screen, Shot},
     workspace::save,
 };
 
@@ -14,6 +14,9 @@ pub(super) struct Screenshot {
     screen: Screen,
     /// The notebook, task, table, model or run to show
     name: Option<String>,
+    /// Fold the flow's tasks into groups
+    #[arg(long, value_enum, value_name = "BY")]
+    group: Option<Grouping>,
     /// Columns and rows
     #[arg(long, default_value = "160x48", value_parser = parse_size)]
     size: (u16, u16),
@@ -24,7 +27,7 @@ pub(super) struct Screenshot {
 
 impl Screenshot {
     pub(super) fn run(self, global: &Global) -> Result<Status, CliError> {
-        let Self { screen, name, size, output } = self;
+        let Self { screen, name, group, size, output } = self;
         let format = match output.extension().map(|extension| extension.to_ascii_lowercase()) {
             Some(extension) if extension == "svg" => ImageFormat::Svg,
             Some(extension) if extension == "png" => ImageFormat::Png,
@@ -35,7 +38,7 @@ impl Screenshot {
                 ));
             }
         };
-        let shot = Shot { screen, name, size, theme: global.theme.clone(), format };
+        let shot = Shot { screen, name, grouping: group, size, theme: global.theme.clone(), format };
         save(&output, &tui::screenshot(global.workspace()?, global.options(), shot)?)?;
         Ok(Status::Success)
     }

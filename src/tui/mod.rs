@@ -17,6 +17,7 @@ mod workbench;
 use std::{io, path::PathBuf};
 
 pub use commands::key_reference;
+pub use screens::flow::Grouping;
 pub use screenshot::{ImageFormat, Shot, screenshot};
 pub use terminal::{Exit, TerminalGuard, run};
 pub use workbench::Workbench;

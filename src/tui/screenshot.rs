@@ -1,7 +1,7 @@
 //! A picture of one screen: the app itself, driven until its jobs have ended.
 
 use super::{
-    Screen, Start, TuiError, Workbench,
+    Grouping, Screen, Start, TuiError, Workbench,
     app::App,
     image,
     screens::{notebook, tables},
@@ -16,6 +16,8 @@ pub struct Shot {
     pub screen: Screen,
     /// The notebook, task, table, model or run to show.
     pub name: Option<String>,
+    /// How the flow is grouped.
+    pub grouping: Option<Grouping>,
     /// Columns and rows.
     pub size: (u16, u16),
     pub theme: Option<String>,
@@ -61,6 +63,15 @@ fn pose(
     workbench.settle();
     workbench.app.show(shot.screen);
     workbench.settle();
+    match shot.grouping {
+        Some(_) if shot.screen != Screen::Flow => {
+            return Err(TuiError::Image("only the flow can be grouped".to_owned()));
+        }
+        Some(Grouping::Stage) if !workbench.app.flow.has_stages() => {
+            return Err(TuiError::Image("lakebook.toml has no [[stages]]".to_owned()));
+        }
+        grouping => workbench.app.flow.group(grouping),
+    }
     if let Some(name) = &shot.name {
         select(&mut workbench.app, name)?;
         workbench.settle();
@@ -95,8 +106,8 @@ fn select(app: &mut App, name: &str) -> Result<(), TuiError> {
             notebook::files::open(app, path, None);
         }
         Screen::Flow => {
-            let labels = app.flow.tasks().iter().map(|task| task.label.clone());
-            app.flow.selected = Some(find("task", name, labels.zip(0..))?);
+            let id = find("task", name, app.flow.names())?;
+            app.flow.reveal(&id);
         }
         Screen::Tables => {
             let names =

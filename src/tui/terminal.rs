@@ -14,7 +14,7 @@ use std::{
 use crossterm::{
     cursor::Show,
     event::{
-        self, DisableBracketedPaste, EnableBracketedPaste, KeyboardEnhancementFlags,
+        self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event, KeyboardEnhancementFlags, MouseEventKind,
         PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
     },
     execute,
@@ -68,7 +68,14 @@ fn show(workbench: &mut Workbench) -> io::Result<Exit> {
     let output = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout());
     // Its own drop prints to a terminal that may have hung up. The guard does that work.
     let mut terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(output))?);
+    let mut has_mouse = false;
     loop {
+        let wants_mouse = workbench.app.wants_mouse();
+        match (std::mem::replace(&mut has_mouse, wants_mouse), wants_mouse) {
+            (false, true) => execute!(io::stdout(), EnableMouseCapture)?,
+            (true, false) => execute!(io::stdout(), DisableMouseCapture)?,
+            _ => {}
+        }
         terminal.draw(|frame| {
             if let Some(cursor) = workbench.draw(frame.buffer_mut()) {
                 frame.set_cursor_position(cursor);
@@ -90,7 +97,12 @@ fn forward_signals(messages: Sender<Message>) -> io::Result<()> {
 
 fn forward_input(messages: Sender<Message>) -> io::Result<()> {
     let forward = move || {
-        while event::read().is_ok_and(|event| messages.send(Message::Input(event)).is_ok()) {}
+        let forward = |event| match event {
+            // Hovering changes nothing, so it must not cost a frame.
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::Moved => true,
+            event => messages.send(Message::Input(event)).is_ok(),
+        };
+        while event::read().is_ok_and(forward) {}
         // No key will come again, which is a hang-up whether or not its signal arrives.
         _ = messages.send(Message::Signal(SIGHUP));
     };
@@ -131,7 +143,7 @@ impl Drop for TerminalGuard {
 fn restore() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         let keys = PopKeyboardEnhancementFlags;
-        _ = execute!(io::stdout(), keys, DisableBracketedPaste, LeaveAlternateScreen, Show);
+        _ = execute!(io::stdout(), DisableMouseCapture, keys, DisableBracketedPaste, LeaveAlternateScreen, Show);
         _ = disable_raw_mode();
     }
 }

@@ -4,6 +4,7 @@ mod notebook;
 mod paths;
 mod save;
 mod settings;
+mod stages;
 
 use std::{
     fs, io,
@@ -14,6 +15,7 @@ pub use notebook::{Cell, CellKind, Notebook};
 pub use paths::LAKEHOUSES;
 pub use save::{StagedFile, save, sync_folder};
 pub use settings::{Settings, read_versioned, save_versioned};
+pub use stages::{Stage, StageKind};
 
 use crate::sql::{Parameter, Parameters};
 
@@ -81,6 +83,10 @@ impl Workspace {
 
     pub fn parameters(&self) -> &Parameters {
         &self.settings.parameters
+    }
+
+    pub fn stages(&self) -> &[Stage] {
+        &self.settings.stages
     }
 
     /// What the screen calls the workspace.

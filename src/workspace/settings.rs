@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{WorkspaceError, read_text, save};
+use super::{Stage, WorkspaceError, read_text, save};
 use crate::sql::{Parameter, Parameters};
 
 pub(super) const FILE_NAME: &str = "lakebook.toml";
@@ -20,6 +20,8 @@ pub struct Settings {
     /// The start of a path in SQL, and the folder that it means, from the workspace.
     #[serde(default)]
     pub mounts: BTreeMap<String, PathBuf>,
+    #[serde(default, deserialize_with = "super::stages::distinct")]
+    pub stages: Vec<Stage>,
 }
 
 impl Settings {

@@ -158,8 +158,8 @@ fn the_palette_reaches_another_screens_commands_and_the_help_starts_here() {
         see 3 of 3 done
         press ?
         see │ FLOW
-        see Preview the task's table
+        see Preview the node's rows
         press esc
-        miss Preview the task's table",
+        miss Preview the node's rows",
     );
 }

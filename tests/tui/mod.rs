@@ -1,5 +1,6 @@
 //! The workbench on a real executor: keys in, screen out. A test is a script for [`check`].
 
+mod flow;
 mod lake;
 mod notebook;
 mod pictures;
@@ -7,7 +8,7 @@ mod random;
 
 use std::fs;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use lakebook::{
     executor::Options,
     tui::{Start, Workbench, key_reference},
@@ -21,6 +22,7 @@ use tempfile::TempDir;
 /// | --- | --- |
 /// | `press KEYS`, `type TEXT`, `paste TEXT` | Input, each key followed by a wait for its jobs |
 /// | `rush KEYS` | Keys with no wait |
+/// | `click TEXT`, `wheel N`, `drag X Y` | The mouse: on the text, N notches down, or by so many cells |
 /// | `await TEXT` | Waits until the screen has the text |
 /// | `see TEXT`, `miss TEXT` | The screen has or lacks the text, however it is spaced |
 /// | `exactly TEXT` | The screen has the text, space for space |
@@ -54,6 +56,17 @@ fn check_from(start: Start, files: &[(&str, &str)], script: &str) {
             }
             "type" => rest.chars().for_each(|it| workbench.input(key(&it.to_string()))),
             "paste" => workbench.input(Event::Paste(rest.to_owned())),
+            "click" => {
+                let rows = screen.lines().zip(0..);
+                let mut places = rows.filter_map(|(line, y)| Some((line.split_once(rest)?.0, y)));
+                let (before, y) = places.next().expect(&screen);
+                workbench.input(mouse(MouseEventKind::Down(MouseButton::Left), before.chars().count() as u16, y));
+            }
+            "wheel" => (0..rest.parse().unwrap()).for_each(|_: u8| workbench.input(mouse(MouseEventKind::ScrollDown, 0, 0))),
+            "drag" => {
+                workbench.input(mouse(MouseEventKind::Down(MouseButton::Left), 0, 0));
+                workbench.input(mouse(MouseEventKind::Drag(MouseButton::Left), first.parse().unwrap(), others.parse().unwrap()));
+            }
             "await" => {
                 while !squeezed(&workbench.text(size)).contains(rest) {
                     assert!(workbench.is_busy(), "{step}\n{}", workbench.text(size));
@@ -92,6 +105,10 @@ fn squeezed(screen: &str) -> String {
     screen.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+fn mouse(kind: MouseEventKind, column: u16, row: u16) -> Event {
+    Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })
+}
+
 /// A key by the name that the key reference gives it.
 fn key(name: &str) -> Event {
     let (modifiers, name) = match name.split_once('+') {
@@ -103,6 +120,7 @@ fn key(name: &str) -> Event {
     let code = match name {
         "enter" | "\n" => KeyCode::Enter,
         "esc" => KeyCode::Esc,
+        "space" => KeyCode::Char(' '),
         "tab" => KeyCode::Tab,
         "backspace" => KeyCode::Backspace,
         "delete" => KeyCode::Delete,
@@ -149,7 +167,7 @@ const MODEL: (&str, &str) = (
 #[test]
 fn the_manual_has_the_command_tables_key_reference() {
     let manual = include_str!("../../docs/workbench.md");
-    let written = manual.split_once("### ").map(|(_, rest)| format!("### {rest}"));
+    let written = manual.split_once("## Keys\n\n").map(|(_, rest)| rest.to_owned());
     let expected = key_reference();
     assert!(written == Some(expected.clone()), "docs/workbench.md must end with:\n\n{expected}");
 }

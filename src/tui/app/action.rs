@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use super::{App, jobs::Purpose};
 use crate::{
-    executor::SessionId,
+    executor::{RunRequest, SessionId},
     lake::TableName,
     tui::{
         Exit, Screen,
         commands::{Command, Scope},
-        overlays::{Choice, Menu, Overlay},
+        overlays::{Choice, Menu, Overlay, rows::Query},
         screens::{
+            flow,
             notebook::{self, save::AfterSaving},
             tables,
         },
@@ -23,6 +24,11 @@ pub enum Action {
     Command(Scope, &'static Command),
     OpenNotebook(PathBuf),
     ShowTable(TableName),
+    ShowRows(Query),
+    /// By its id in the flow.
+    RevealNode(String),
+    RunFlow(RunRequest),
+    Nothing,
     SaveAs(SessionId),
     Overwrite(SessionId),
     Reload(SessionId),
@@ -39,6 +45,10 @@ impl App {
             }
             Action::OpenNotebook(path) => notebook::files::open(self, path, None),
             Action::ShowTable(name) => tables::show_table(self, name),
+            Action::ShowRows(query) => query.show(self),
+            Action::RevealNode(id) => self.flow.reveal(&id),
+            Action::RunFlow(request) => flow::refresh::request(self, request),
+            Action::Nothing => {}
             Action::SaveAs(session) => notebook::save::ask_for_name(self, session),
             Action::Overwrite(session) => notebook::save::overwrite(self, session),
             Action::Reload(session) => notebook::files::reload(self, session),

@@ -45,7 +45,7 @@ impl App {
                 Style::new().fg(Role::Rule.color()).bg(Role::Background.color()),
             );
             behind.hide_cursor();
-            overlay.draw(&mut behind);
+            overlay.draw(&mut behind, self.busy_for());
         }
         self.draw_hints(&mut canvas.below(height - 1).padded(1));
     }
@@ -82,7 +82,7 @@ impl App {
     fn subject(&self, width: i32) -> Line<'static> {
         let words = match self.screen {
             Screen::Notebook => return notebook::view::subject(self, width),
-            Screen::Flow => text::counted(self.flow.tasks().len() as u64, "task"),
+            Screen::Flow => return text::cut(&flow::view::subject(self), width),
             Screen::Tables => text::counted(self.catalog.entries().len() as u64, "table"),
             Screen::Model => self.model.subject(),
             Screen::Runs => text::counted(self.history.runs().count() as u64, "run"),

@@ -29,9 +29,15 @@ impl App {
         scopes
     }
 
+    /// Elsewhere the mouse stays the terminal's, for selecting text.
+    pub fn wants_mouse(&self) -> bool {
+        self.screen == Screen::Flow && self.overlays.is_empty()
+    }
+
     /// Moves in whatever has the focus.
     pub fn go(&mut self, motion: Motion) {
         match (self.overlays.last_mut(), self.screen) {
+            (Some(Overlay::Rows(_)), _) => _ = self.go_in_grid(motion),
             (Some(overlay), _) => overlay.go(motion),
             (None, Screen::Notebook) => notebook::go(self, motion),
             (None, Screen::Flow) => flow::go(self, motion),
@@ -65,7 +71,7 @@ impl App {
         }
         match self.screen {
             Screen::Notebook => self.notebook.focus = notebook::Focus::Cell,
-            Screen::Flow => {}
+            Screen::Flow => self.flow.go_back(),
             Screen::Tables => self.tables.is_in_sheet = false,
             Screen::Model => self.model.is_in_details = false,
             Screen::Runs => self.runs.is_in_tasks = false,
@@ -75,6 +81,7 @@ impl App {
     pub(super) fn take_input(&mut self, event: Event) {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.press(key),
+            Event::Mouse(event) if self.wants_mouse() => flow::mouse::handle(self, event),
             Event::Paste(text) => match (self.overlays.last_mut(), self.screen) {
                 (Some(overlay), _) => overlay.edit(|field| field.paste(&text)),
                 (None, Screen::Notebook) => self.notebook.paste(&text),

@@ -30,6 +30,8 @@ pub enum Purpose {
     OpenTables,
     /// A table's preview or history.
     LoadSheet,
+    /// The rows that an overlay shows.
+    LoadRows,
     PlanFlow,
     RunFlow,
     Deliver,

@@ -20,7 +20,7 @@ use self::{
 };
 use super::{
     Exit, Screen, Start,
-    overlays::{Menu, Overlay},
+    overlays::{Menu, Overlay, rows},
     screens::{
         flow::{self, FlowScreen},
         model::ModelScreen,
@@ -93,7 +93,7 @@ impl App {
             catalog: Catalog::default(),
             history: History::default(),
             notebook: NotebookScreen::new(workspace.default_lakehouse()),
-            flow: FlowScreen::default(),
+            flow: FlowScreen::new(workspace.stages().to_vec()),
             tables: TablesScreen::default(),
             model: ModelScreen::default(),
             runs: RunsScreen::default(),
@@ -109,7 +109,7 @@ impl App {
                 app.notebook.add_untitled(sql);
                 notebook::run::run_selected(&mut app);
             }
-            Start::Demo => flow::run(&mut app),
+            Start::Demo => flow::refresh::everything(&mut app),
         }
         app.refresh();
         app
@@ -145,7 +145,10 @@ impl App {
         self.is_zoomed = false;
         match screen {
             Screen::Notebook => {}
-            Screen::Flow => flow::plan(&mut self.jobs),
+            Screen::Flow => {
+ flow::plan(&mut self.jobs);
+ self.jobs.replace(Purpose::LoadModels, Job::LoadModels);
+}
             Screen::Tables => self.catalog.refresh(&mut self.jobs),
             Screen::Model => self.jobs.replace(Purpose::LoadModels, Job::LoadModels),
             Screen::Runs => self.jobs.replace(Purpose::LoadRuns, Job::LoadRuns),
@@ -156,7 +159,7 @@ impl App {
     pub fn refresh(&mut self) {
         self.jobs.replace(Purpose::ListNotebooks, Job::ListNotebooks);
         self.jobs.replace(Purpose::LoadRuns, Job::LoadRuns);
-        if self.screen == Screen::Model {
+        if matches!(self.screen, Screen::Flow | Screen::Model) {
             self.jobs.replace(Purpose::LoadModels, Job::LoadModels);
         }
         flow::plan(&mut self.jobs);
@@ -185,6 +188,9 @@ impl App {
 
     /// The grid that has the focus.
     pub fn grid_mut(&mut self) -> Option<&mut Grid> {
+        if let Some(rows) = self.overlays.iter_mut().find_map(Overlay::rows_mut) {
+            return rows.grid.ready_mut();
+        }
         match self.screen {
             Screen::Notebook => self.notebook.focused_grid_mut(),
             Screen::Tables => self.tables.grid_mut(),
@@ -209,16 +215,21 @@ impl App {
             Purpose::Export => self.receive_export(kind),
             Purpose::ListTables | Purpose::OpenTables => self.catalog.receive(purpose, kind),
             Purpose::LoadSheet => tables::receive(self, kind),
+            Purpose::LoadRows => rows::receive(self, kind),
             Purpose::PlanFlow | Purpose::RunFlow | Purpose::Deliver => {
                 flow::receive(self, purpose, kind);
             }
             Purpose::LoadRuns => self.history.receive(kind, self.now),
-            Purpose::LoadModels => self.model.receive(kind),
+            Purpose::LoadModels => {
+self.model.receive(kind);
+self.flow.set_models(self.model.readable());
+}
         }
     }
 
     fn receive_page(&mut self, result: ResultId, kind: EventKind) {
-        let mut grids = self.notebook.grids_mut().chain(self.tables.grid_mut());
+        let overlaid = self.overlays.iter_mut().filter_map(|it| it.rows_mut()?.grid.ready_mut());
+        let mut grids = self.notebook.grids_mut().chain(self.tables.grid_mut()).chain(overlaid);
         let Some(grid) = grids.find(|grid| grid.result == Some(result)) else { return };
         match kind {
             EventKind::PageFetched { page, .. } => grid.add_page(page),

@@ -1,11 +1,12 @@
-//! Commands of results, and of the Flow, Tables, Model and Runs screens.
+//! Commands of results, and of the Tables, Model and Runs screens.
 
-use super::{Command, Group};
+use super::{Command, Group, SHOW_VIOLATIONS};
 use crate::tui::{
     Screen,
     app::App,
+    overlays,
     screens::{
-        flow, model, runs,
+        model, runs,
         tables::{self, Sheet},
     },
 };
@@ -25,23 +26,14 @@ pub(super) static RESULT: Group = Group {
     ],
 };
 
-pub(super) static FLOW: Group = Group {
-    title: "Flow",
-    mode: "flow",
+pub(super) static ROWS: Group = Group {
+    title: "In a preview or offending rows",
+    mode: "rows",
     arrows: "↑↓←→",
     commands: &[
-        Command::new("Save the notebooks and run the flow", &["r", "ctrl+r", "f5"], flow::run)
-            .hint("run"),
-        Command::new("Deliver the next day's files", &["n"], flow::deliver)
-            .when(|app| app.flow.can_deliver)
-            .hint("next day"),
-        Command::new("Open the task's cell", &["enter"], flow::open_cell)
-            .when(is_on_flow)
-            .hint("open cell"),
-        Command::new("Preview the task's table", &["p"], flow::preview)
-            .when(is_on_flow)
-            .hint("preview"),
-        Command::new("Inspect the task", &["i"], flow::inspect).when(is_on_flow).hint("inspect"),
+        Command::new("Inspect the value", &["enter"], App::inspect_value).hint("inspect"),
+        Command::new("Export the rows to a file", &["e"], App::ask_for_export_file).hint("export"),
+        Command::new("Close", &["esc", "q", "p", "v", "ctrl+c"], overlays::dismiss).hint("close"),
     ],
 };
 
@@ -90,12 +82,9 @@ pub(super) static RUNS: Group = Group {
             .hint("open"),
         Command::new("Go between runs and tasks", &["tab"], |app| app.runs.is_in_tasks ^= true),
         Command::new("Inspect the task", &["i"], runs::inspect).hint("inspect"),
+        SHOW_VIOLATIONS,
     ],
 };
-
-fn is_on_flow(app: &App) -> bool {
-    app.screen == Screen::Flow
-}
 
 fn is_on_tables(app: &App) -> bool {
     app.screen == Screen::Tables

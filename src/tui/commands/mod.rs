@@ -1,11 +1,12 @@
 //! The command table. It feeds the keys, the palette, the help, the hint line and the key reference.
 
+mod flow;
 mod general;
 pub mod keys;
 mod lake;
 mod notebook;
 
-use super::{Screen, app::App};
+use super::{Screen, app::App, screens::quality};
 
 #[derive(Debug)]
 pub struct Command {
@@ -17,6 +18,11 @@ pub struct Command {
     is_available: fn(&App) -> bool,
     hint: Option<(&'static str, Prominence)>,
 }
+
+/// The same key shows them in a notebook, the flow and the runs.
+const SHOW_VIOLATIONS: Command =
+    Command::new("Show the rows that broke an expectation", &["v"], quality::show_violations)
+        .urgent_hint("offending rows", |app| !quality::violated_tables(app).is_empty());
 
 /// When and where the hint line shows a command.
 #[derive(Debug, Clone, Copy)]
@@ -47,6 +53,7 @@ pub enum Scope {
     Runs,
     Menu,
     Pager,
+    Rows,
 }
 
 #[derive(Debug)]
@@ -134,7 +141,7 @@ impl Command {
 }
 
 impl Scope {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::Anywhere,
         Self::Browsing,
         Self::Moving,
@@ -149,6 +156,7 @@ impl Scope {
         Self::Runs,
         Self::Menu,
         Self::Pager,
+        Self::Rows,
     ];
 
     pub fn group(self) -> &'static Group {
@@ -163,7 +171,8 @@ impl Scope {
             Self::Edit => &notebook::EDIT,
             Self::Sidebar => &notebook::SIDEBAR,
             Self::Result => &lake::RESULT,
-            Self::Flow => &lake::FLOW,
+            Self::Flow => &flow::FLOW,
+            Self::Rows => &lake::ROWS,
             Self::Tables => &lake::TABLES,
             Self::Model => &lake::MODEL,
             Self::Runs => &lake::RUNS,

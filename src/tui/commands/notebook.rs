@@ -1,6 +1,6 @@
 //! Commands of the Notebook screen. The keys are Jupyter's and Fabric's where a terminal has them.
 
-use super::{Command, Group};
+use super::{Command, Group, SHOW_VIOLATIONS};
 use crate::{
     tui::{
         screens::notebook::{self, Focus, run, save, sidebar},
@@ -38,6 +38,7 @@ pub(super) static CELL: Group = Group {
         })
         .when(|app| app.notebook.has_result())
         .hint("result"),
+        SHOW_VIOLATIONS,
         Command::new("Add a cell above", &["a"], |app| app.notebook.add_cell(0)),
         Command::new("Add a cell below", &["b"], |app| app.notebook.add_cell(1)).hint("add"),
         Command::new("Run all cells", &["R"], run::run_all).hint("run all"),

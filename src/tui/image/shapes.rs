@@ -67,6 +67,8 @@ fn fixed_shape(symbol: &str) -> Option<(&'static str, &'static str)> {
         "↓" => ("m6 7v12m-3.5-3.5l3.5 3.5l3.5-3.5", GLYPH),
         "←" => ("m10 13h-8m3.5-3.5l-3.5 3.5l3.5 3.5", GLYPH),
         "→" => ("m2 13h8m-3.5-3.5l3.5 3.5l-3.5 3.5", GLYPH),
+        "●" => ("m2 13a4 4 0 1 0 8 0a4 4 0 1 0-8 0", SOLID),
+        "≡" => ("m2 9h8m-8 4h8m-8 4h8", GLYPH),
         "○" => (RING, GLYPH),
         _ => return None,
     })

@@ -1,10 +1,13 @@
-//! What opens over a screen and takes its keys: menus, prompts and pagers.
+//! What opens over a screen and takes its keys: menus, prompts, pagers and rows.
 
 pub mod help;
 mod menu;
 mod pager;
 pub mod palette;
 mod prompt;
+pub mod rows;
+
+use std::time::Duration;
 
 use ratatui::style::Stylize;
 
@@ -32,6 +35,7 @@ pub enum Overlay {
     Menu(Menu),
     Prompt(Prompt),
     Pager(Pager),
+    Rows(rows::Rows),
 }
 
 pub fn accept(app: &mut App) {
@@ -40,13 +44,16 @@ pub fn accept(app: &mut App) {
             menu.chosen().into_iter().for_each(|action| app.perform(action))
         }
         Some(Overlay::Prompt(prompt)) => prompt.answer(app),
+        Some(Overlay::Rows(rows)) => rows.close(&mut app.jobs),
         Some(Overlay::Pager(_)) | None => {}
     }
 }
 
 /// Closes the overlay. If it was a step towards quitting or running the flow, that is off too.
 pub fn dismiss(app: &mut App) {
-    app.overlays.pop();
+    if let Some(Overlay::Rows(rows)) = app.overlays.pop() {
+        rows.close(&mut app.jobs);
+    }
     app.notebook.after_saving = None;
 }
 
@@ -55,13 +62,14 @@ impl Overlay {
         match self {
             Self::Menu(_) | Self::Prompt(_) => vec![Scope::Menu],
             Self::Pager(_) => vec![Scope::Pager, Scope::Moving],
+            Self::Rows(_) => vec![Scope::Rows, Scope::Moving],
         }
     }
 
     pub fn go(&mut self, motion: Motion) {
         match self {
             Self::Menu(menu) => menu.go(motion),
-            Self::Prompt(_) => {}
+            Self::Prompt(_) | Self::Rows(_) => {}
             Self::Pager(pager) => pager.scroll.shift(motion),
         }
     }
@@ -70,15 +78,21 @@ impl Overlay {
         match self {
             Self::Menu(menu) => menu.edit(change),
             Self::Prompt(prompt) => change(&mut prompt.field),
-            Self::Pager(_) => {}
+            Self::Pager(_) | Self::Rows(_) => {}
         }
     }
 
-    pub fn draw(&self, canvas: &mut Canvas<'_>) {
+    pub fn rows_mut(&mut self) -> Option<&mut rows::Rows> {
+        if let Self::Rows(rows) = self { Some(rows) } else { None }
+    }
+
+    /// `waited` is how long its job has been running.
+    pub fn draw(&self, canvas: &mut Canvas<'_>, waited: Duration) {
         match self {
             Self::Menu(menu) => menu.draw(canvas),
             Self::Prompt(prompt) => prompt.draw(canvas),
             Self::Pager(pager) => pager.draw(canvas),
+            Self::Rows(rows) => rows.draw(canvas, waited),
         }
     }
 }

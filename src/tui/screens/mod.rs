@@ -1,9 +1,10 @@
-//! The five screens, and the two parts that several of them share.
+//! The five screens, and the parts that several of them share.
 
 mod explorer;
 pub mod flow;
 pub mod model;
 pub mod notebook;
+pub mod quality;
 pub mod runs;
 pub mod tables;
 mod task;

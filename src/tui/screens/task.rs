@@ -7,10 +7,10 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::notebook::short_name;
+use super::{notebook::short_name, quality};
 use crate::{
     executor::{Run, TaskRun, TaskState, Tone},
-    lake::{Metrics, Progress},
+    lake::{Metrics, Progress, RefreshKind},
     output,
     tui::{
         app::App,
@@ -113,6 +113,10 @@ impl<'a> RunView<'a> {
         let mut lines = Vec::new();
         for receipt in &task.receipts {
             lines.extend(status::receipt_in_full(receipt, task.receipts.len() > 1, width));
+            if !receipt.expectations.is_empty() {
+                lines.push(Line::default());
+                lines.extend(quality::table(&receipt.expectations, width));
+            }
         }
         lines.extend(task.notices.iter().flat_map(|it| text::paragraphs(it, Role::Muted, width)));
         match (&task.state, task.progress) {
@@ -187,6 +191,17 @@ pub fn in_starting_order(run: &Run) -> Vec<&TaskRun> {
     let mut tasks: Vec<_> = run.tasks.iter().collect();
     tasks.sort_by_key(|task| task.started_after.unwrap_or(Duration::MAX));
     tasks
+}
+
+/// The most work that any of its refreshes did.
+pub fn refresh_kind(task: &TaskRun) -> Option<RefreshKind> {
+    let kinds = task.receipts.iter().filter_map(|receipt| Some(receipt.refresh.as_ref()?.kind));
+    kinds.max_by_key(|kind| *kind as u8)
+}
+
+pub fn rows_changed(task: &TaskRun) -> u64 {
+    let metrics = task.receipts.iter().map(|receipt| receipt.metrics);
+    metrics.map(|it| it.rows_inserted + it.rows_updated + it.rows_deleted).sum()
 }
 
 pub fn title(glyph: Span<'static>, label: &str, place: &str) -> Line<'static> {

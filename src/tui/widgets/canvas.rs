@@ -46,6 +46,16 @@ impl<'a> Canvas<'a> {
         self.clip.width > 0 && self.clip.height > 0
     }
 
+    /// What shows of the canvas, in the frame's coordinates.
+    pub fn on_screen(&self) -> Area {
+        self.clip
+    }
+
+    /// What shows of the canvas, in its own coordinates.
+    pub fn in_view(&self) -> Area {
+        Area { x: self.clip.x - self.area.x, y: self.clip.y - self.area.y, ..self.clip }
+    }
+
     pub fn whole(&self) -> Area {
         Area::new(0, 0, self.area.width, self.area.height)
     }
@@ -191,9 +201,7 @@ impl<'a> Canvas<'a> {
     }
 
     fn for_each(&mut self, area: Area, mut visit: impl FnMut(&mut Self, i32, i32)) {
-        let visible =
-            Area { x: self.clip.x - self.area.x, y: self.clip.y - self.area.y, ..self.clip };
-        let area = area.intersect(visible);
+        let area = area.intersect(self.in_view());
         for y in area.y..area.bottom() {
             for x in area.x..area.right() {
                 visit(self, x, y);
@@ -211,8 +219,7 @@ impl<'a> Canvas<'a> {
     }
 
     fn shows(&self, x: i32, y: i32) -> bool {
-        (self.clip.x..self.clip.right()).contains(&(self.area.x + x))
-            && (self.clip.y..self.clip.bottom()).contains(&(self.area.y + y))
+        self.clip.contains(self.area.x + x, self.area.y + y)
     }
 
     fn cell(&mut self, x: i32, y: i32) -> Option<&mut Cell> {
@@ -235,6 +242,10 @@ impl Area {
 
     pub fn bottom(self) -> i32 {
         self.y + self.height
+    }
+
+    pub fn contains(self, x: i32, y: i32) -> bool {
+        (self.x..self.right()).contains(&x) && (self.y..self.bottom()).contains(&y)
     }
 
     pub fn inset(self, columns: i32, rows: i32) -> Self {

@@ -29,6 +29,8 @@ pub struct Scroll {
 #[derive(Debug, Default)]
 pub struct Pan {
     offset: Cell<(i32, i32)>,
+    /// The user moved it, so it stays there even if the focus is out of view.
+    is_held: bool,
 }
 
 impl Motion {
@@ -100,6 +102,16 @@ impl Scroll {
 }
 
 impl Pan {
+    pub fn shift(&mut self, across: i32, down: i32) {
+        let (x, y) = self.offset.get();
+        self.offset.set((x + across, y + down));
+        self.is_held = true;
+    }
+
+    pub fn follow_again(&mut self) {
+        self.is_held = false;
+    }
+
     /// Draws a diagram of `size`: in the middle if it fits, else moved to keep `focus` in view, with
     /// an arrow at each edge that hides some of it.
     pub fn draw(
@@ -111,7 +123,7 @@ impl Pan {
     ) {
         let (width, height) = (canvas.width(), canvas.height());
         let (x, y) = self.offset.get();
-        let focus = focus.map(|area| area.inset(-4, -2));
+        let focus = focus.filter(|_| !self.is_held).map(|area| area.inset(-4, -2));
         let x = reveal(x, size.0, width, focus.map(|area| area.x..area.right()));
         let y = reveal(y, size.1, height, focus.map(|area| area.y..area.bottom()));
         self.offset.set((x, y));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::canvas::Canvas;
+use super::canvas::{Area, Canvas};
 use crate::tui::theme::Role;
 
 pub const UP: u8 = 1;
@@ -14,8 +14,9 @@ pub const RIGHT: u8 = 8;
 const SYMBOLS: [&str; 16] =
     [" ", "│", "│", "│", "─", "╯", "╮", "┤", "─", "╰", "╭", "├", "─", "┴", "┬", "┼"];
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Wires {
+    in_view: Area,
     cells: HashMap<(i32, i32), Vec<(u8, Pen)>>,
 }
 
@@ -34,6 +35,11 @@ pub struct Net {
 }
 
 impl Wires {
+    /// Keeps only what shows on the canvas, so that a large diagram costs little more than a small one.
+    pub fn within(canvas: &Canvas<'_>) -> Self {
+        Self { in_view: canvas.in_view(), cells: HashMap::new() }
+    }
+
     /// Adds a wire that runs across to column `track`, along it, and across to its end.
     pub fn add(&mut self, from: (i32, i32), track: i32, to: (i32, i32), pen: Pen) {
         let mut here = from;
@@ -47,7 +53,9 @@ impl Wires {
                     (_, 1) => (DOWN, UP),
                     _ => (UP, DOWN),
                 };
-                self.cells.entry(here).or_default().push((came_from | leaves, pen));
+                if self.in_view.contains(here.0, here.1) {
+self.cells.entry(here).or_default().push((came_from | leaves, pen));
+}
                 here = (here.0 + step.0, here.1 + step.1);
                 came_from = arrives;
             }

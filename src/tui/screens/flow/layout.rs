@@ -1,12 +1,13 @@
-//! Where each task stands, in columns and rows that no screen size or run changes.
+//! Where each node stands, in columns and rows that no screen size or run changes.
 //!
-//! A task is always right of its inputs. An edge that spans several columns gets a slot in each one
-//! that it passes, so it never runs through a node. Such edges to one task share their slots.
+//! A node is always right of its inputs. An edge that spans several columns gets a slot in each one
+//! that it passes, so it never runs through a node. Such edges to one node share their slots.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::nodes::{Node, Subject};
 use crate::{
-    flow::{Task, TaskKind},
+    flow::TaskKind,
     lake::Layer,
     tui::widgets::{
         scroll::Motion,
@@ -15,8 +16,21 @@ use crate::{
 };
 
 /// The lanes from left to right. They start over for a task that reads from a later lane.
-const LANES: [Option<Layer>; 4] =
-    [None, Some(Layer::Bronze), Some(Layer::Silver), Some(Layer::Gold)];
+const LANES: [Lane; 6] = [
+    Lane::Sources,
+    Lane::Tasks(None),
+    Lane::Tasks(Some(Layer::Bronze)),
+    Lane::Tasks(Some(Layer::Silver)),
+    Lane::Tasks(Some(Layer::Gold)),
+    Lane::Models,
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lane {
+    Sources,
+    Tasks(Option<Layer>),
+    Models,
+}
 
 #[derive(Debug, Default)]
 pub struct Layout {
@@ -27,17 +41,17 @@ pub struct Layout {
     inputs: BTreeMap<usize, Vec<usize>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Column {
-    pub layer: Option<Layer>,
+    pub lane: Lane,
     pub starts_lane: bool,
     pub slots: Vec<Slot>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Slot {
-    /// The slot's own task, or the one that its edges are on their way to.
-    pub task: usize,
+    /// The slot's own node, or the one that its edges are on their way to.
+    pub node: usize,
     pub is_node: bool,
     pub column: usize,
     pub row: i32,
@@ -50,30 +64,43 @@ pub struct Slot {
 #[derive(Debug, Clone)]
 pub struct Feed {
     pub row: i32,
-    /// The tasks whose rows it carries.
+    /// The nodes whose rows it carries.
     pub origins: Vec<usize>,
 }
 
-/// What the layout needs to know of a task.
+/// What the layout needs to know of a node.
 #[derive(Debug)]
 pub struct Outline {
-    kind: TaskKind,
-    layer: Option<Layer>,
+    chore: Option<TaskKind>,
+    lane: Lane,
     inputs: Vec<usize>,
 }
 
 impl Outline {
-    pub fn of(task: &Task) -> Self {
-        Self { kind: task.kind, layer: task.layer, inputs: task.inputs.clone() }
+    /// Groups span layers, so among them only the edges decide the columns.
+    pub fn of(node: &Node, has_lanes: bool) -> Self {
+        let lane = match node.subject {
+            _ if !has_lanes => Lane::Tasks(None),
+            Subject::Folder { .. } | Subject::Table(_) => Lane::Sources,
+            Subject::Model(_) => Lane::Models,
+            Subject::Task { .. } | Subject::Group { .. } => Lane::Tasks(node.layer),
+        };
+        Self { chore: node.chore(), lane, inputs: node.inputs.clone() }
+    }
+}
+
+impl Column {
+    pub fn nodes(&self) -> impl Iterator<Item = &Slot> {
+        self.slots.iter().filter(|slot| slot.is_node)
     }
 }
 
 impl Layout {
     pub fn new(tasks: &[Outline]) -> Self {
         let is_node =
-            |index: &usize| tasks.get(*index).is_some_and(|task| task.kind == TaskKind::Load);
+            |index: &usize| tasks.get(*index).is_some_and(|task| task.chore.is_none());
         let (nodes, mut chores): (Vec<usize>, Vec<usize>) = (0..tasks.len()).partition(is_node);
-        chores.sort_by_key(|index| tasks.get(*index).map(|task| task.kind));
+        chores.sort_by_key(|index| tasks.get(*index).map(|task| task.chore));
         let inputs_of =
             |node: usize| tasks.get(node).into_iter().flat_map(|it| it.inputs.iter().copied());
         let inputs =
@@ -97,8 +124,8 @@ impl Layout {
             let slots =
                 order.iter().filter_map(|&task| layout.slot(task, index, &column_of, before));
             let slots = assign_tracks(assign_rows(slots.collect()));
-            let layer = LANES.get(lane % LANES.len()).copied().flatten();
-            layout.columns.push(Column { layer, starts_lane: depth == 0, slots });
+            let lane = LANES.get(lane % LANES.len()).copied().unwrap_or(Lane::Sources);
+            layout.columns.push(Column { lane, starts_lane: depth == 0, slots });
         }
         layout
     }
@@ -112,18 +139,19 @@ impl Layout {
             .unwrap_or(0)
     }
 
-    /// Where the rows end up, which says the most about a flow.
-    pub fn final_task(&self) -> Option<usize> {
-        let last =
-            self.columns.last().and_then(|column| column.slots.iter().min_by_key(|slot| slot.row));
-        last.map(|slot| slot.task).or(self.chores.first().copied())
+    /// The nodes from the last column back, each column from its top, and then the chores.
+    pub fn last_first(&self) -> impl Iterator<Item = usize> {
+        let nodes = self.columns.iter().rev().flat_map(|column| {
+            column.nodes().map(|slot| (slot.row, slot.node)).collect::<BTreeSet<_>>()
+        });
+        nodes.map(|(_, node)| node).chain(self.chores.iter().copied())
     }
 
     /// The chores are a row under the graph.
     pub fn neighbour(&self, task: usize, motion: Motion) -> Option<usize> {
         let columns = (0..).zip(&self.columns);
         let nodes = columns.flat_map(|(x, it)| {
-            it.slots.iter().filter(|it| it.is_node).map(move |it| (it.task, (x, it.row)))
+            it.nodes().map(move |it| (it.node, (x, it.row)))
         });
         let (nodes, places): (Vec<_>, Vec<_>) = nodes.unzip();
         if let Some(here) = nodes.iter().position(|node| *node == task) {
@@ -145,24 +173,6 @@ impl Layout {
         .copied()
     }
 
-    /// The task with its ancestors, and the task with its descendants.
-    pub fn lineage(&self, task: usize) -> (BTreeSet<usize>, BTreeSet<usize>) {
-        let (mut above, mut below) = (BTreeSet::from([task]), BTreeSet::from([task]));
-        let slots =
-            || self.columns.iter().flat_map(|column| &column.slots).filter(|slot| slot.is_node);
-        for slot in slots().rev() {
-            if above.contains(&slot.task) {
-                above.extend(self.inputs_of(slot.task));
-            }
-        }
-        for slot in slots() {
-            if self.inputs_of(slot.task).iter().any(|input| below.contains(input)) {
-                below.insert(slot.task);
-            }
-        }
-        (above, below)
-    }
-
     fn inputs_of(&self, task: usize) -> &[usize] {
         self.inputs.get(&task).map_or(&[], Vec::as_slice)
     }
@@ -171,11 +181,11 @@ impl Layout {
     fn stages(&self, tasks: &[Outline]) -> BTreeMap<usize, (usize, usize)> {
         let mut stages: BTreeMap<usize, (usize, usize)> = BTreeMap::new();
         for node in self.inputs_first() {
-            let layer = tasks.get(node).and_then(|task| task.layer);
+            let own = tasks.get(node).map_or(Lane::Sources, |task| task.lane);
             let latest =
                 self.inputs_of(node).iter().filter_map(|input| stages.get(input)).max().copied();
             let mut lane = latest.map_or(0, |(lane, _)| lane);
-            while LANES.get(lane % LANES.len()) != Some(&layer) {
+            while LANES.get(lane % LANES.len()) != Some(&own) {
                 lane += 1;
             }
             let depth =
@@ -215,8 +225,8 @@ impl Layout {
         let own_column = *column_of.get(&task).filter(|own| **own >= column)?;
         let feeds = before.iter().filter_map(|slot| {
             let origins = match slot.is_node {
-                true if self.inputs_of(task).contains(&slot.task) => vec![slot.task],
-                false if slot.task == task => {
+                true if self.inputs_of(task).contains(&slot.node) => vec![slot.node],
+                false if slot.node == task => {
                     slot.feeds.iter().flat_map(|it| it.origins.clone()).collect()
                 }
                 _ => return None,
@@ -224,7 +234,7 @@ impl Layout {
             Some(Feed { row: slot.row, origins })
         });
         let slot = Slot {
-            task,
+            node: task,
             is_node: own_column == column,
             column,
             row: 0,
@@ -285,8 +295,8 @@ mod tests {
             let tasks: Vec<_> = (0..size)
                 .map(|index| {
                     let inputs = (0..index).filter(|_| random.random_bool(0.1)).collect();
-                    let layer = LANES[random.random_range(0..LANES.len())];
-                    Outline { kind: TaskKind::Load, layer, inputs }
+                    let lane = LANES[random.random_range(0..LANES.len())];
+                    Outline { chore: None, lane, inputs }
                 })
                 .collect();
             let layout = Layout::new(&tasks);
@@ -298,8 +308,8 @@ mod tests {
                     let mut arrived: Vec<_> =
                         slot.feeds.iter().flat_map(|it| it.origins.clone()).collect();
                     arrived.sort_unstable();
-                    assert_eq!(arrived, tasks[slot.task].inputs);
-                    assert_eq!(column.layer, tasks[slot.task].layer);
+                    assert_eq!(arrived, tasks[slot.node].inputs);
+                    assert_eq!(column.lane, tasks[slot.node].lane);
                     nodes += 1;
                 }
             }

@@ -1,51 +1,66 @@
-//! The Flow screen: the tasks that the notebooks imply, and how the latest run went for each.
+//! The Flow screen: what the notebooks imply, from landing folders to models, and how each task's
+//! latest run went.
 
+pub mod browse;
+mod card;
 mod detail;
+mod edges;
 mod graph;
+mod groups;
 mod layout;
+pub mod mouse;
+mod nodes;
+pub mod refresh;
+mod task_view;
+mod timeline;
 pub mod view;
 
-use std::{path::Path, sync::Arc};
+use std::{collections::BTreeSet, path::Path, sync::Arc};
 
-use self::layout::{Layout, Outline};
-use super::{
-    notebook::{
-        self,
-        save::{self, AfterSaving},
-    },
-    tables,
+pub use self::{groups::Grouping, nodes::Direction};
+use self::{
+    groups::Lens,
+    layout::{Layout, Outline},
+    mouse::Pointer,
+    nodes::Node,
+    task_view::TaskView,
 };
 use crate::{
-    executor::{Ending, EventKind, Job, Output, TaskState},
+    executor::{Ending, EventKind, Job, Output, RunRequest},
     flow::{Flow, Task},
+    model::Model,
     tui::{
-        Screen,
         app::{
             App,
             jobs::{Jobs, Purpose},
         },
-        overlays::{Overlay, Pager},
         widgets::{
             scroll::{Motion, Pan, Scroll},
             status::Loadable,
-            text,
         },
     },
-    workspace::{Cell, CellKind},
+    workspace::{Cell, CellKind, Stage},
 };
-
-const REPORT_WIDTH: i32 = 90;
 
 #[derive(Debug, Default)]
 pub struct FlowScreen {
-    /// An index into the flow's tasks.
-    pub selected: Option<usize>,
     pub can_deliver: bool,
     plan: Loadable<Arc<Flow>>,
+    models: Vec<Arc<Model>>,
+    /// Every node, whatever is shown. A task's index is its node's.
+    all: Vec<Node>,
+    lens: Lens,
+    /// What the lens shows of them.
+    shown: Vec<Node>,
     layout: Layout,
-    /// What the graph calls each task.
-    labels: Vec<String>,
+    /// An index into `shown`.
+    selected: Option<usize>,
+    /// Ids of nodes in `all`.
+    marked: BTreeSet<String>,
+    /// The run that starts once the notebooks are saved.
+    request: RunRequest,
     pan: Pan,
+    pointer: Pointer,
     timeline: Scroll,
 }
 
@@ -56,57 +71,17 @@ pub fn plan(jobs: &mut Jobs) {
     }
 }
 
-/// The flow is planned from files, so edits are saved first.
-pub fn run(app: &mut App) {
-    app.show(Screen::Flow);
-    save::save_all(app, AfterSaving::RunFlow);
-}
-
-pub fn start_run(app: &mut App) {
-    if is_ready_for_work(app) {
-        app.jobs.abandon(|purpose| purpose == Purpose::PlanFlow);
-        app.jobs.submit(Purpose::RunFlow, Job::RunFlow(Default::default()));
-    }
-}
-
-pub fn deliver(app: &mut App) {
-    if is_ready_for_work(app) {
-        app.jobs.submit(Purpose::Deliver, Job::DeliverNextDay);
-    }
-}
-
 pub fn go(app: &mut App, motion: Motion) {
     let screen = &mut app.flow;
-    screen.selected =
-        screen.selected.map(|task| screen.layout.neighbour(task, motion).unwrap_or(task));
-}
-
-pub fn open_cell(app: &mut App) {
-    if let Some(task) = app.flow.selected_task() {
-        notebook::files::open(app, task.notebook.clone(), Some(task.cell));
-    }
-}
-
-pub fn preview(app: &mut App) {
-    let mut written = app.flow.selected_task().into_iter().flat_map(|task| &task.writes);
-    match written.find_map(|name| app.catalog.find(name)) {
-        Some(table) => tables::show_table(app, table.clone()),
-        None => app.notify("This task has made no table to preview."),
-    }
-}
-
-pub fn inspect(app: &mut App) {
-    let Some(index) = app.flow.selected else { return };
-    let lines = detail::describe(app, index, REPORT_WIDTH);
-    let pager = Pager::new("Task", REPORT_WIDTH, move |width| {
-        lines.iter().flat_map(|line| text::wrap(line, width)).collect()
-    });
-    app.overlays.push(Overlay::Pager(pager));
+    screen.select(screen.selected.map(|it| screen.layout.neighbour(it, motion).unwrap_or(it)));
 }
 
 pub fn receive(app: &mut App, purpose: Purpose, event: EventKind) {
     match event {
-        EventKind::FlowPlanned(flow) => app.flow.adopt(flow),
+        EventKind::FlowPlanned(flow) => {
+            app.flow.plan = Loadable::Ready(flow);
+            app.flow.connect();
+        }
         EventKind::Output { output: Output::Notice(notice), .. } => {
             app.notify(format!("{} Press r to load it.", notice.replace('\n', " ")));
         }
@@ -114,12 +89,15 @@ pub fn receive(app: &mut App, purpose: Purpose, event: EventKind) {
             if purpose == Purpose::RunFlow {
                 app.history.end_live_run();
                 app.catalog.note_writes(std::iter::empty(), &mut app.jobs);
-                plan(&mut app.jobs);
                 select_first_failure(app);
+            }
+            if purpose != Purpose::PlanFlow {
+                plan(&mut app.jobs);
             }
             match (ending, purpose) {
                 (Ending::Failed(it), Purpose::PlanFlow) => {
-                    app.flow.plan = Loadable::Failed(it.message)
+                    app.flow.plan = Loadable::Failed(it.message);
+                    app.flow.connect();
                 }
                 (Ending::Failed(it), Purpose::Deliver) => {
                     app.report("Can't deliver the next day", &it.message)
@@ -140,62 +118,128 @@ pub fn receive(app: &mut App, purpose: Purpose, event: EventKind) {
     }
 }
 
-fn is_ready_for_work(app: &mut App) -> bool {
-    if app.jobs.has(Purpose::RunFlow) {
-        app.notify("The flow is running. ^C cancels it.");
-    } else if app.jobs.has(Purpose::Deliver) {
-        app.notify("The next day's files are still landing.");
-    } else {
-        return true;
-    }
-    false
-}
-
 fn select_first_failure(app: &mut App) {
-    let has_failed =
-        |task| app.history.outcome(task).is_some_and(|it| matches!(it.state, TaskState::Failed(_)));
-    app.flow.selected = app.flow.tasks().iter().position(has_failed).or(app.flow.selected);
-}
-
-/// The task's own label, or its table's full name if another table in its lane has that label too.
-fn label(task: &Task, tasks: &[Task]) -> String {
-    let is_namesake = |other: &Task| {
-        (other.layer, &other.label) == (task.layer, &task.label) && other.writes != task.writes
-    };
-    match task.writes.as_slice() {
-        [table] if tasks.iter().any(is_namesake) => table.clone(),
-        _ => task.label.clone(),
-    }
+    let failed = TaskView::all(app).find(|it| it.has_failed() && it.is_in_latest_run());
+    let node = failed.and_then(|task| app.flow.place_of(task.index));
+    app.flow.select(node.or(app.flow.selected));
 }
 
 impl FlowScreen {
+    pub fn new(stages: Vec<Stage>) -> Self {
+        Self { lens: Lens { stages, ..Lens::default() }, ..Self::default() }
+    }
+
     pub fn tasks(&self) -> &[Task] {
         self.plan.ready().map_or(&[], |flow| &flow.tasks)
     }
 
-    /// The task of a cell whose text is still the one that was planned.
-    pub fn task_of(&self, notebook: &Path, cell: &Cell) -> Option<&Task> {
-        let mut tasks = self.tasks().iter().filter(|_| cell.kind == CellKind::Sql);
-        tasks.find(|task| *task.source == cell.source && task.notebook == notebook)
+    /// The tasks of a cell whose text is still the one that was planned.
+    pub fn tasks_of(&self, notebook: &Path, cell: &Cell) -> impl Iterator<Item = &Task> {
+        let tasks = self.tasks().iter().filter(move |_| cell.kind == CellKind::Sql);
+        tasks.filter(move |task| *task.source == cell.source && task.notebook == notebook)
     }
 
-    fn selected_task(&self) -> Option<&Task> {
-        self.tasks().get(self.selected?)
+    pub fn set_models(&mut self, models: Vec<Arc<Model>>) {
+        if self.models != models {
+            self.models = models;
+            self.connect();
+        }
     }
 
-    /// The selection stays on its task if that is still there.
-    fn adopt(&mut self, flow: Arc<Flow>) {
-        let kept = self.selected_task().and_then(|old| {
-            let same = flow
-                .tasks
-                .iter()
-                .zip(0..)
-                .filter(|(new, _)| new.label == old.label && new.notebook == old.notebook);
-            same.min_by_key(|(new, _)| new.cell.abs_diff(old.cell)).map(|(_, index)| index)
+    /// The label and id of each node that can be revealed.
+    pub fn names(&self) -> impl Iterator<Item = (String, String)> {
+        self.findable().map(|node| (node.label.clone(), node.id.clone()))
+    }
+
+    pub fn has_stages(&self) -> bool {
+        !self.lens.stages.is_empty()
+    }
+
+    pub fn group(&mut self, grouping: Option<Grouping>) {
+        (self.lens.grouping, self.lens.opened) = (grouping, None);
+        self.arrange();
+    }
+
+    /// Selects a node, and opens its group or ends an isolation if that hides it.
+    pub fn reveal(&mut self, id: &str) {
+        if self.shown.iter().all(|node| node.id != id) {
+            let node = self.all.iter().find(|node| node.id == id);
+            let group = node.and_then(|node| self.lens.group_of(node, self.tasks()));
+            self.lens.opened = group.map(|group| group.id);
+            self.lens.isolated.clear();
+            self.arrange();
+        }
+        self.select(self.shown.iter().position(|node| node.id == id).or(self.selected));
+    }
+
+    /// Goes out one level: drops the marks, closes the open group, or shows every lineage again.
+    pub fn go_back(&mut self) {
+        if !self.marked.is_empty() {
+            return self.marked.clear();
+        }
+        if self.lens.opened.take().is_none() {
+            self.lens.isolated.clear();
+        }
+        self.arrange();
+    }
+
+    fn findable(&self) -> impl Iterator<Item = &Node> {
+        self.shown.iter().filter(|node| node.is_group()).chain(&self.all)
+    }
+
+    fn node(&self) -> Option<&Node> {
+        self.shown.get(self.selected?)
+    }
+
+    fn members<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Node> {
+        node.members.iter().filter_map(|member| self.all.get(*member))
+    }
+
+    fn is_marked(&self, node: &Node) -> bool {
+        self.members(node).any(|member| self.marked.contains(&member.id))
+    }
+
+    /// What a command applies to, as indexes into `all`: the marked nodes, or else the selected one.
+    fn chosen(&self) -> Vec<usize> {
+        let marked = self.all.iter().zip(0..).filter(|(node, _)| self.marked.contains(&node.id));
+        match self.marked.is_empty() {
+            true => self.node().map(|node| node.members.clone()).unwrap_or_default(),
+            false => marked.map(|(_, index)| index).collect(),
+        }
+    }
+
+    /// Where a node of `all` is shown.
+    fn place_of(&self, member: usize) -> Option<usize> {
+        self.shown.iter().position(|node| node.members.contains(&member))
+    }
+
+    fn select(&mut self, node: Option<usize>) {
+        self.selected = node;
+        self.pan.follow_again();
+    }
+
+    fn connect(&mut self) {
+        self.all = nodes::connect(self.tasks(), &self.models);
+        let exists = |id: &String| self.all.iter().any(|node| node.id == *id);
+        self.marked.retain(exists);
+        self.lens.isolated.retain(exists);
+        self.arrange();
+    }
+
+    /// The selection stays on its node, or moves to what now stands for that.
+    fn arrange(&mut self) {
+        let old = self.node().cloned();
+        self.shown = self.lens.show(&self.all, self.tasks());
+        let has_lanes = self.lens.grouping.is_none();
+        let outlines: Vec<_> = self.shown.iter().map(|it| Outline::of(it, has_lanes)).collect();
+        self.layout = Layout::new(&outlines);
+        let kept = old.and_then(|old| {
+            let same = self.shown.iter().position(|node| node.id == old.id);
+            same.or_else(|| self.place_of(*old.members.first()?))
         });
-        self.layout = Layout::new(&flow.tasks.iter().map(Outline::of).collect::<Vec<_>>());
-        self.labels = flow.tasks.iter().map(|task| label(task, &flow.tasks)).collect();
-        self.selected = kept.or(self.layout.final_task());
-        self.plan = Loadable::Ready(flow);
+        // Where the rows end up says the most about a flow.
+        let is_work = |node: &Node| node.task().is_some() || node.is_group();
+        let last = self.layout.last_first().find(|it| self.shown.get(*it).is_some_and(is_work));
+        self.select(kept.or(last).filter(|_| !self.tasks().is_empty()));
     }
 }

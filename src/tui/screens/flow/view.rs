@@ -2,10 +2,7 @@
 
 use ratatui::{style::Stylize, text::Line};
 
-use super::{
-    detail::{self, TaskView},
-    graph::Graph,
-};
+use super::{Grouping, card, detail, graph::Graph, task_view::TaskView, timeline};
 use crate::{
     executor::TaskState,
     flow::TaskKind,
@@ -26,6 +23,7 @@ const ROOMY_HEIGHT: i32 = 30;
 const MAX_DETAIL_HEIGHT: i32 = 16;
 
 pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
+    app.flow.pointer.start_frame();
     let Some(flow) = app.flow.plan.or_explain(canvas, "the flow", app.busy_for()) else { return };
     if flow.tasks.is_empty() {
         let advice = "Nobody draws the flow: every saved cell that writes a table is a task. Press 1, write a CREATE TABLE, INSERT or MERGE, and save it with ^S.";
@@ -58,14 +56,32 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
     if let Some(run) = run.filter(|_| width >= TIMELINE_FROM_WIDTH) {
         let timeline;
         (pane, timeline) = canvas.split_columns(width * 11 / 20);
-        detail::draw_timeline(app, run, &mut canvas.part(timeline).padded(1));
+        timeline::draw(app, run, &mut canvas.part(timeline).padded(1));
     }
-    let Some(task) = app.flow.selected else { return };
-    let mut lines = detail::describe(app, task, pane.width - 2);
+    let mut lines = detail::describe(app, pane.width - 2);
     if lines.len() as i32 > pane.height {
         lines.retain(|line| !line.spans.is_empty());
     }
     canvas.part(pane).padded(1).lines(0, &text::shortened(lines, pane.height));
+}
+
+/// `12 tasks · 3 stale · by stage`
+pub fn subject(app: &App) -> Line<'static> {
+    let (screen, lens) = (&app.flow, &app.flow.lens);
+    let stale = TaskView::all(app).filter(|task| task.shown_staleness().is_some()).count();
+    let grouping = lens.grouping.map(|grouping| match grouping {
+        Grouping::Notebook => "by notebook",
+        Grouping::Stage => "by stage",
+    });
+    let marked = screen.marked.len();
+    let parts = [
+        (marked > 0).then(|| Role::Accent.span(format!("{marked} marked"))),
+        (!lens.isolated.is_empty()).then(|| Role::Accent.span("lineage only")),
+        Some(Role::Muted.span(text::counted(screen.tasks().len() as u64, "task"))),
+        (stale > 0).then(|| Role::Warning.span(format!("{stale} stale"))),
+        grouping.map(|words| Role::Muted.span(words)),
+    ];
+    text::dotted(parts.into_iter().flatten())
 }
 
 fn draw_progress(run: Option<RunView<'_>>, canvas: &mut Canvas<'_>) {
@@ -96,14 +112,16 @@ fn draw_progress(run: Option<RunView<'_>>, canvas: &mut Canvas<'_>) {
 fn draw_chores(app: &App, canvas: &mut Canvas<'_>) {
     let line = |has_names: bool| {
         let (mut line, mut selected_end, mut kind) = (Line::default(), 0, None);
-        for view in app.flow.layout.chores.iter().filter_map(|index| TaskView::new(app, *index)) {
+        for &place in &app.flow.layout.chores {
+            let Some(node) = app.flow.shown.get(place) else { continue };
+            let Some(view) = TaskView::within(app, node).next() else { continue };
             if kind.replace(view.task.kind) != Some(view.task.kind) {
                 line.extend((!line.spans.is_empty()).then(|| text::blank(3)));
                 let name =
                     if view.task.kind == TaskKind::Setup { "Setup " } else { "Maintenance " };
                 line.push_span(text::heading(name));
             }
-            let is_selected = app.flow.selected == Some(view.index);
+            let is_selected = app.flow.selected == Some(place);
             let name = if has_names || is_selected {
                 format!(" {} ", view.label())
             } else {
@@ -111,7 +129,8 @@ fn draw_chores(app: &App, canvas: &mut Canvas<'_>) {
             };
             let name =
                 if is_selected { Role::Text.span(name).bold() } else { Role::Muted.span(name) };
-            let mut chip = Line::from(vec![text::blank(1), view.glyph(), name]);
+            let mark = Role::Accent.span(if app.flow.is_marked(node) { card::MARK } else { " " });
+            let mut chip = Line::from(vec![mark, view.glyph(), name]);
             if is_selected {
                 chip.style = text::selection(true);
                 selected_end = text::width(&line) + text::width(&chip);

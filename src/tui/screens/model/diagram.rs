@@ -259,7 +259,7 @@ fn draw_edges(
     first_tracks: &[i32],
     selected: usize,
 ) {
-    let mut wires = Wires::default();
+    let mut wires = Wires::within(canvas);
     let mut marks = Vec::new();
     for edge in edges {
         let relationship = edge.relationship;

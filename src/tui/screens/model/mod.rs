@@ -42,7 +42,7 @@ pub fn preview(app: &mut App) {
     }
 }
 
-fn stored_name(source: &Source) -> String {
+pub fn stored_name(source: &Source) -> String {
     source.schema.iter().chain([&source.entity]).cloned().collect::<Vec<_>>().join(".")
 }
 
@@ -57,6 +57,10 @@ impl ModelScreen {
         models
             .filter_map(|(model, index)| Some((model.as_ref().ok()?.name.clone(), index)))
             .collect()
+    }
+
+    pub fn readable(&self) -> Vec<Arc<Model>> {
+        self.models.ready().into_iter().flatten().flatten().cloned().collect()
     }
 
     pub fn subject(&self) -> String {

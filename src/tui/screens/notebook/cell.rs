@@ -16,7 +16,7 @@ use crate::{
     output,
     tui::{
         app::App,
-        screens::task::RunView,
+        screens::{quality, task::RunView},
         theme::Role,
         widgets::{code::Code, markdown, status, text},
     },
@@ -49,18 +49,52 @@ struct CellView<'a> {
     focus: Option<Focus>,
     /// What the flow did with this very text, for a cell that has not been run here.
     in_flow: Option<(RunView<'a>, &'a TaskRun)>,
+    /// The same for each of the cell's tasks.
+    outcomes: Vec<(RunView<'a>, &'a TaskRun)>,
     width: i32,
+}
+
+/// The tables whose expectations the selected cell's rows broke, here or in the flow.
+pub fn violated_tables(app: &App) -> Vec<String> {
+    let Some(document) = app.notebook.current() else { return Vec::new() };
+    let Some(cell) = document.cells.get(document.selected) else { return Vec::new() };
+    if cell.run.is_none() {
+        let tasks = outcomes_in_flow(app, document, cell).into_iter();
+        return tasks.flat_map(|(_, task)| quality::violated_by_task(task)).collect();
+    }
+    let receipts = cell.outputs.iter().filter_map(|output| match output {
+        CellOutput::Receipt(receipt) => Some(receipt),
+        _ => None,
+    });
+    let failure = match cell.run.as_ref().map(|run| &run.state) {
+        Some(RunState::Ended { ending: Ending::Failed(failure), .. }) => Some(failure),
+        _ => None,
+    };
+    quality::violated(receipts, failure)
+}
+
+/// What the flow last did with the tasks of a cell that has not been run here.
+fn outcomes_in_flow<'a>(
+    app: &'a App,
+    document: &Document,
+    cell: &OpenCell,
+) -> Vec<(RunView<'a>, &'a TaskRun)> {
+    let tasks = app.flow.tasks_of(&document.path, &cell.content).filter(|_| cell.run.is_none());
+    let outcomes = tasks.filter_map(|task| {
+        let (run, outcome) = app.history.outcome(task)?;
+        (outcome.fingerprint == task.fingerprint()).then(|| (RunView::new(app, run), outcome))
+    });
+    outcomes.collect()
 }
 
 /// The cell in a pane of `size`, without the margin.
 pub fn layout(app: &App, document: &Document, index: usize, size: (i32, i32)) -> Block {
     let Some(cell) = document.cells.get(index) else { return Block::default() };
     let focus = Some(app.notebook.focus).filter(|_| index == document.selected);
-    let outcome = app.flow.task_of(&document.path, &cell.content).and_then(|task| {
-        app.history.outcome(task).filter(|it| it.fingerprint == task.fingerprint())
-    });
-    let in_flow = RunView::latest(app).zip(outcome).filter(|_| cell.run.is_none());
-    let view = CellView { app, document, cell, focus, in_flow, width: size.0 - MARGIN - 1 };
+    let outcomes = outcomes_in_flow(app, document, cell);
+    let unfinished = outcomes.iter().find(|(_, task)| task.state != TaskState::Done);
+    let in_flow = unfinished.or(outcomes.last()).copied();
+    let view = CellView { app, document, cell, focus, outcomes, in_flow, width: size.0 - MARGIN - 1 };
     let mut block = Block::default();
     let content = &cell.content;
     if content.kind == CellKind::Markdown && focus != Some(Focus::Edit) {
@@ -220,6 +254,13 @@ impl CellView<'_> {
             }
             (Some(RunState::Ended { ending: Ending::Cancelled, .. }), _) => {
                 vec![Role::Muted.span("Cancelled.").into()]
+            }
+            (_, Some(_)) if self.outcomes.len() > 1 => {
+                let report = |(view, task): &(RunView<'_>, &TaskRun)| {
+                    let name = vec![view.glyph(task), Role::Text.span(format!(" {}", task.label))];
+                    [name.into()].into_iter().chain(view.report(task, width))
+                };
+                self.outcomes.iter().flat_map(report).collect()
             }
             (_, Some((view, task))) => view.report(task, width),
             _ => Vec::new(),

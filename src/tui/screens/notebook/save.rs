@@ -115,7 +115,7 @@ pub(super) fn proceed(app: &mut App) {
     }
     app.notebook.after_saving = None;
     match then {
-        AfterSaving::RunFlow => flow::start_run(app),
+        AfterSaving::RunFlow => flow::refresh::start(app),
         AfterSaving::Quit => app.perform(Action::Quit),
     }
 }

@@ -1,13 +1,16 @@
-//! The Runs screen: the flow's past runs, with each task's time and receipt.
+//! The Runs screen: the flow's past runs, each compared with those before it.
 
-use ratatui::{style::Stylize, text::Line};
+mod compare;
+mod tasks;
+
+use ratatui::text::Line;
 
 use super::{
     notebook,
     task::{RunView, in_starting_order},
 };
 use crate::{
-    executor::{Run, TaskRun, TaskState},
+    executor::{Run, TaskRun},
     output,
     tui::{
         app::App,
@@ -22,8 +25,6 @@ use crate::{
 };
 
 const ROOMY_WIDTH: i32 = 110;
-const TIME_WIDTH: i32 = 8;
-const MAX_LABEL_WIDTH: i32 = 32;
 const REPORT_WIDTH: i32 = 90;
 
 #[derive(Debug, Default)]
@@ -96,13 +97,13 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
     pane = canvas.whole();
     if let Some((view, task)) = selected_task(app).filter(|_| !app.is_zoomed) {
         let below;
-        (pane, below) = canvas.split_rows(canvas.height() - (canvas.height() / 4).clamp(4, 7));
+        (pane, below) = canvas.split_rows(canvas.height() - (canvas.height() / 4).clamp(4, 9));
         canvas
             .part(below)
             .padded(2)
             .lines(0, &text::shortened(describe(view, task, below.width - 4), below.height));
     }
-    draw_tasks(app, RunView::new(app, run), &mut canvas.part(pane));
+    tasks::draw(app, RunView::new(app, run), &mut canvas.part(pane));
 }
 
 fn draw_list(app: &App, selected: usize, canvas: &mut Canvas<'_>) {
@@ -135,54 +136,6 @@ fn draw_list(app: &App, selected: usize, canvas: &mut Canvas<'_>) {
     }
 }
 
-fn draw_tasks(app: &App, view: RunView<'_>, canvas: &mut Canvas<'_>) {
-    let (screen, width) = (&app.runs, canvas.width() - 2);
-    let name = Role::Text.span(format!("Run {}  ", view.run.number)).bold();
-    let mut facts = vec![output::duration(view.elapsed)];
-    if width > 80 {
-        facts.insert(0, status::local_time(view.run.started_at, "%a %e %b %Y, %H:%M:%S"));
-    }
-    let facts = text::dotted(facts.into_iter().map(|fact| Role::Muted.span(fact)));
-    canvas.padded(2).spread(0, text::prefixed([name], view.tally()), facts);
-
-    let tasks = in_starting_order(view.run);
-    let widest = tasks.iter().map(|task| text::width_of(&task.label)).max();
-    let label_width = widest.unwrap_or(0).min(MAX_LABEL_WIDTH).min(width * 2 / 5);
-    let rest = width - 4 - label_width - TIME_WIDTH - 2;
-    let bar_width = if rest >= 56 { rest * 2 / 7 } else { 0 };
-    let row = |lead: Line<'static>, time, bar, outcome: Line<'static>| -> Line<'static> {
-        let lead = text::spread(lead, Line::from(time), 4 + label_width + TIME_WIDTH);
-        let bar = text::pad(bar, bar_width + if bar_width > 0 { 2 } else { 0 });
-        [lead, text::blank(2).into(), bar, outcome].into_iter().flatten().collect()
-    };
-    let lead = Line::from(vec![text::blank(2), text::heading("Task")]);
-    canvas.line(
-        2,
-        &row(lead, text::heading("Time"), view.axis(bar_width), text::heading("Receipt").into()),
-    );
-    let selected = screen.task.min(tasks.len().saturating_sub(1));
-    let window = screen.tasks_scroll.follow(selected, tasks.len(), canvas.height() - 3);
-    for ((y, index), task) in (3..).zip(window.clone()).zip(tasks.get(window).unwrap_or_default()) {
-        let lead = vec![
-            text::pointer(index == selected, screen.is_in_tasks),
-            view.glyph(task),
-            text::blank(1),
-            Role::of_layer(task.layer).span(&task.label),
-        ];
-        let room = rest - bar_width - 2;
-        let outcome = match (&task.state, task.receipts.as_slice()) {
-            (TaskState::Done, [receipt]) if bar_width > 0 => status::receipt(receipt),
-            _ => view.summary(task, room.min(32)),
-        };
-        let line =
-            row(lead.into(), Role::Muted.span(view.time(task)), view.bar(task, bar_width), outcome);
-        canvas.line(
-            y,
-            &if index == selected { line.style(text::selection(screen.is_in_tasks)) } else { line },
-        );
-    }
-}
-
 fn describe(view: RunView<'_>, task: &TaskRun, width: i32) -> Vec<Line<'static>> {
     [view.title(task)].into_iter().chain(view.report(task, width)).collect()
 }
@@ -193,7 +146,7 @@ fn selected_run(app: &App) -> Option<(usize, &Run)> {
     runs().find(|(_, run)| Some(run.number) == app.runs.number).or(runs().next())
 }
 
-fn selected_task(app: &App) -> Option<(RunView<'_>, &TaskRun)> {
+pub fn selected_task(app: &App) -> Option<(RunView<'_>, &TaskRun)> {
     let (_, run) = selected_run(app)?;
     let tasks = in_starting_order(run);
     Some((RunView::new(app, run), *tasks.get(app.runs.task).or(tasks.last())?))
