@@ -38,7 +38,8 @@ impl Screenshot {
                 ));
             }
         };
-        let shot = Shot { screen, name, grouping: group, size, theme: global.theme.clone(), format };
+        let shot =
+            Shot { screen, name, grouping: group, size, theme: global.theme.clone(), format };
         save(&output, &tui::screenshot(global.workspace()?, global.options(), shot)?)?;
         Ok(Status::Success)
     }

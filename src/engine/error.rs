@@ -19,6 +19,8 @@ pub struct EngineError {
     pub span: Option<Range<usize>>,
     /// For a write: that nothing was committed, and where the table stands.
     pub aftermath: Option<String>,
+    /// The table whose `violations` have the rows that failed an expectation.
+    pub violated_table: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -149,7 +151,7 @@ impl std::error::Error for EngineError {}
 
 impl From<Cause> for EngineError {
     fn from(cause: Cause) -> Self {
-        Self { cause: Box::new(cause), span: None, aftermath: None }
+        Self { cause: Box::new(cause), span: None, aftermath: None, violated_table: None }
     }
 }
 

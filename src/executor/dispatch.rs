@@ -130,7 +130,7 @@ fn save_notebook(
 
 impl Failure {
     pub(super) fn of(error: impl ToString) -> Self {
-        Self { message: error.to_string(), span: None }
+        Self { message: error.to_string(), span: None, violated_table: None }
     }
 }
 
@@ -138,7 +138,11 @@ impl From<EngineError> for Ending {
     fn from(error: EngineError) -> Self {
         match error.is_cancellation() {
             true => Self::Cancelled,
-            false => Self::Failed(Failure { message: error.to_string(), span: error.span }),
+            false => Self::Failed(Failure {
+                message: error.to_string(),
+                span: error.span,
+                violated_table: error.violated_table,
+            }),
         }
     }
 }

@@ -91,6 +91,9 @@ pub struct Failure {
     pub message: String,
     /// The bytes of the job's SQL, or of the task's cell, to point at.
     pub span: Option<Range<usize>>,
+    /// The table whose `violations` have the rows that failed an expectation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub violated_table: Option<String>,
 }
 
 #[derive(Debug, Clone)]

@@ -60,7 +60,7 @@ struct Running {
 impl Running {
     async fn bring_up_to_date(&mut self, course: &Course, task: &Task) -> Result<(), Ending> {
         if let Some(Problem { message, span }) = task.problem.clone() {
-            return Err(Ending::Failed(Failure { message, span }));
+            return Err(Ending::Failed(Failure { span, ..Failure::of(message) }));
         }
         let (mut stamps, before) = stamps_of(course, task);
         if let Some(version) = before.and_then(Stamp::version)

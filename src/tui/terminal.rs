@@ -14,8 +14,9 @@ use std::{
 use crossterm::{
     cursor::Show,
     event::{
-        self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event, KeyboardEnhancementFlags, MouseEventKind,
-        PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+        self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+        Event, KeyboardEnhancementFlags, MouseEventKind, PopKeyboardEnhancementFlags,
+        PushKeyboardEnhancementFlags,
     },
     execute,
     terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
@@ -143,7 +144,14 @@ impl Drop for TerminalGuard {
 fn restore() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         let keys = PopKeyboardEnhancementFlags;
-        _ = execute!(io::stdout(), DisableMouseCapture, keys, DisableBracketedPaste, LeaveAlternateScreen, Show);
+        _ = execute!(
+            io::stdout(),
+            DisableMouseCapture,
+            keys,
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            Show
+        );
         _ = disable_raw_mode();
     }
 }

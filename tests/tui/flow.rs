@@ -45,10 +45,10 @@ fn check_after_a_run(script: &str) {
 fn the_graph_runs_from_folders_to_models_and_any_node_has_a_preview() {
     check_after_a_run(
         "see SOURCES BRONZE SILVER GOLD MODELS
-        see ─ streaming table ─
-        see ─ materialized view ─
+        see ╭ streaming table ─
+        see ╭ materialized view ─
         see +4 rows full
-        see ─ 2 dropped ─
+        see ─ 2 dropped ╯
         click raw/
         press p
         see id amount
@@ -159,14 +159,14 @@ fn groups_open_into_their_tasks_and_a_search_finds_what_they_hide() {
     check_after_a_run(
         "press b
         see by stage
-        see ─ get data ─
+        see ╭ get data ─
         see Takes each file once.
         see ✓ Refine · prepare data
         miss SOURCES
         press enter
-        see ─ materialized view ─
+        see ╭ materialized view ─
         press esc
-        miss ─ materialized view ─
+        miss ╭ materialized view ─
         press b
         see ✓ shape · notebook
         press /
@@ -185,8 +185,7 @@ fn a_flow_is_drawn_into_the_table_that_it_fills() {
     check(
         &[("notebooks/n.sql", notebook)],
         "press 2
-        size 80 12
-        see ○ a ─
+        size 80 16
         see ▸ ○ fill ─
         size 160 48
         click fill

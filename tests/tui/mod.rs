@@ -8,7 +8,9 @@ mod random;
 
 use std::fs;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
 use lakebook::{
     executor::Options,
     tui::{Start, Workbench, key_reference},
@@ -60,12 +62,21 @@ fn check_from(start: Start, files: &[(&str, &str)], script: &str) {
                 let rows = screen.lines().zip(0..);
                 let mut places = rows.filter_map(|(line, y)| Some((line.split_once(rest)?.0, y)));
                 let (before, y) = places.next().expect(&screen);
-                workbench.input(mouse(MouseEventKind::Down(MouseButton::Left), before.chars().count() as u16, y));
+                workbench.input(mouse(
+                    MouseEventKind::Down(MouseButton::Left),
+                    before.chars().count() as u16,
+                    y,
+                ));
             }
-            "wheel" => (0..rest.parse().unwrap()).for_each(|_: u8| workbench.input(mouse(MouseEventKind::ScrollDown, 0, 0))),
+            "wheel" => (0..rest.parse().unwrap())
+                .for_each(|_: u8| workbench.input(mouse(MouseEventKind::ScrollDown, 0, 0))),
             "drag" => {
                 workbench.input(mouse(MouseEventKind::Down(MouseButton::Left), 0, 0));
-                workbench.input(mouse(MouseEventKind::Drag(MouseButton::Left), first.parse().unwrap(), others.parse().unwrap()));
+                workbench.input(mouse(
+                    MouseEventKind::Drag(MouseButton::Left),
+                    first.parse().unwrap(),
+                    others.parse().unwrap(),
+                ));
             }
             "await" => {
                 while !squeezed(&workbench.text(size)).contains(rest) {

@@ -12,7 +12,8 @@ use super::{SHOP, folder_of, open};
 
 fn take(folder: &TempDir, change: impl FnOnce(&mut Shot)) -> Result<Vec<u8>, TuiError> {
     let (screen, format) = (Screen::Notebook, ImageFormat::Text);
-    let mut shot = Shot { screen, name: None, grouping: None, size: (120, 48), theme: None, format };
+    let mut shot =
+        Shot { screen, name: None, grouping: None, size: (120, 48), theme: None, format };
     change(&mut shot);
     screenshot(Workspace::open(folder.path()).unwrap(), Options::default(), shot)
 }

@@ -78,6 +78,7 @@ pub(super) async fn run(mut attempt: Attempt<'_>) -> Result<Outcome> {
                 crate::sql::string_literal(&table.to_string())
             );
             error.aftermath.iter_mut().for_each(|aftermath| aftermath.push_str(&query));
+            error.violated_table = Some(table.to_string());
         }
     }
     Err(error)

@@ -45,7 +45,8 @@ impl History {
     /// The latest run that had the task, and what it did for it.
     pub fn outcome(&self, task: &Task) -> Option<(&Run, &TaskRun)> {
         let closeness = move |past: &TaskRun| {
-            let is_unedited = past.notebook == task.notebook && past.fingerprint == task.fingerprint();
+            let is_unedited =
+                past.notebook == task.notebook && past.fingerprint == task.fingerprint();
             (is_unedited, past.is_of(task))
         };
         self.runs_of(&task.label, u64::MAX, closeness).next()
@@ -56,7 +57,10 @@ impl History {
         let closeness = move |past: &TaskRun| {
             let is_beside = past.notebook == task.notebook;
             let is_named = past.id != TaskId::default() && past.id == task.id;
-            (is_beside && past.fingerprint == task.fingerprint, is_named || (is_beside && past.cell == task.cell))
+            (
+                is_beside && past.fingerprint == task.fingerprint,
+                is_named || (is_beside && past.cell == task.cell),
+            )
         };
         self.runs_of(&task.label, run.number, closeness).map(|(_, task)| task)
     }
@@ -109,7 +113,8 @@ impl History {
         before: u64,
         closeness: impl Fn(&TaskRun) -> (bool, bool),
     ) -> impl Iterator<Item = (&'a Run, &'a TaskRun)> {
-        let places = self.places.get(label).into_iter().flat_map(move |it| it.range(..before).rev());
+        let places =
+            self.places.get(label).into_iter().flat_map(move |it| it.range(..before).rev());
         places.filter_map(move |(number, indexes)| {
             let run = self.runs.get(number)?;
             let tasks = indexes.iter().filter_map(|index| run.tasks.get(*index));

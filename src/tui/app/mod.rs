@@ -146,9 +146,9 @@ impl App {
         match screen {
             Screen::Notebook => {}
             Screen::Flow => {
- flow::plan(&mut self.jobs);
- self.jobs.replace(Purpose::LoadModels, Job::LoadModels);
-}
+                flow::plan(&mut self.jobs);
+                self.jobs.replace(Purpose::LoadModels, Job::LoadModels);
+            }
             Screen::Tables => self.catalog.refresh(&mut self.jobs),
             Screen::Model => self.jobs.replace(Purpose::LoadModels, Job::LoadModels),
             Screen::Runs => self.jobs.replace(Purpose::LoadRuns, Job::LoadRuns),
@@ -221,9 +221,9 @@ impl App {
             }
             Purpose::LoadRuns => self.history.receive(kind, self.now),
             Purpose::LoadModels => {
-self.model.receive(kind);
-self.flow.set_models(self.model.readable());
-}
+                self.model.receive(kind);
+                self.flow.set_models(self.model.readable());
+            }
         }
     }
 

@@ -12,8 +12,12 @@ pub(super) static FLOW: Group = Group {
     mode: "flow",
     arrows: "↑↓←→",
     commands: &[
-        Command::new("Save the notebooks and run the flow", &["r", "ctrl+r", "f5"], refresh::everything)
-            .hint("run"),
+        Command::new(
+            "Save the notebooks and run the flow",
+            &["r", "ctrl+r", "f5"],
+            refresh::everything,
+        )
+        .hint("run"),
         Command::new("Retry from the failure", &["t"], refresh::retry)
             .urgent_hint("retry", refresh::can_retry),
         Command::new("Run what is stale", &["s"], refresh::stale)

@@ -8,14 +8,7 @@ use crate::{
     lake::{ExpectationCount, Receipt},
     output,
     sql::{OnViolation, string_literal},
-    tui::{
-        Screen,
-        app::App,
-        overlays::rows::Query,
-        screens::notebook,
-        theme::Role,
-        widgets::text,
-    },
+    tui::{Screen, app::App, overlays::rows::Query, screens::notebook, theme::Role, widgets::text},
 };
 
 const MAX_NAME_WIDTH: i32 = 28;
@@ -58,7 +51,10 @@ impl Violations {
 pub fn show_violations(app: &mut App) {
     let query = |table: String| Query {
         title: format!("Rows that broke the expectations of {table}"),
-        sql: format!("SELECT * FROM violations({}) ORDER BY _checked_at DESC", string_literal(&table)),
+        sql: format!(
+            "SELECT * FROM violations({}) ORDER BY _checked_at DESC",
+            string_literal(&table)
+        ),
     };
     let queries = violated_tables(app).into_iter().map(query).collect();
     Query::choose(app, queries, "No rows broke an expectation here.");
@@ -69,7 +65,9 @@ pub fn violated_tables(app: &App) -> Vec<String> {
     match app.screen {
         Screen::Notebook => notebook::violated_tables(app),
         Screen::Flow => flow::browse::violated_tables(app),
-        Screen::Runs => runs::selected_task(app).map(|it| violated_by_task(it.1)).unwrap_or_default(),
+        Screen::Runs => {
+            runs::selected_task(app).map(|it| violated_by_task(it.1)).unwrap_or_default()
+        }
         Screen::Tables | Screen::Model => Vec::new(),
     }
 }
@@ -111,8 +109,10 @@ pub fn table(counts: &[ExpectationCount], width: i32) -> Vec<Line<'static>> {
     let mut lines = vec![row(vec![name], action, names, condition)];
     for it in counts {
         let broken = |count| if count > 0 { Role::Warning } else { Role::Faint };
-        let glyph = if it.violations() > 0 { Role::Warning.span("! ") } else { Role::Success.span("✓ ") };
-        let counts = [(it.passed, Role::Text), (it.failed, broken(it.failed)), (it.null, broken(it.null))];
+        let glyph =
+            if it.violations() > 0 { Role::Warning.span("! ") } else { Role::Success.span("✓ ") };
+        let counts =
+            [(it.passed, Role::Text), (it.failed, broken(it.failed)), (it.null, broken(it.null))];
         lines.push(row(
             vec![glyph, Role::Text.span(&it.name)],
             Role::Muted.span(it.action.name()),

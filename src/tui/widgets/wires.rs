@@ -54,8 +54,8 @@ impl Wires {
                     _ => (UP, DOWN),
                 };
                 if self.in_view.contains(here.0, here.1) {
-self.cells.entry(here).or_default().push((came_from | leaves, pen));
-}
+                    self.cells.entry(here).or_default().push((came_from | leaves, pen));
+                }
                 here = (here.0 + step.0, here.1 + step.1);
                 came_from = arrives;
             }

@@ -40,8 +40,8 @@ pub struct Card<'a> {
 pub fn kind(app: &App, node: &Node) -> &'static str {
     match &node.subject {
         Subject::Task { index, .. } => {
-app.flow.tasks().get(*index).and_then(|task| task.dataset).map_or("", |it| it.name())
-},
+            app.flow.tasks().get(*index).and_then(|task| task.dataset).map_or("", |it| it.name())
+        }
         Subject::Folder { .. } => "files",
         Subject::Table(_) => "table",
         Subject::Model(_) => "model",

@@ -55,7 +55,8 @@ pub fn draw(graph: &Graph<'_>, canvas: &mut Canvas<'_>, spans: &[Span], lineage:
     let is_stopped = |node| TaskView::within(app, node).any(|task| task.is_stopped());
     let stopped: Vec<_> = app.flow.shown.iter().map(is_stopped).collect();
     let is_stopped = |node: &usize| stopped.get(*node) == Some(&true);
-    let is_bright = |slot: &Slot, feed: &Feed| lineage.is_some_and(|it| it.runs_through(slot, feed));
+    let is_bright =
+        |slot: &Slot, feed: &Feed| lineage.is_some_and(|it| it.runs_through(slot, feed));
     let (mut bundles, mut wires) = (Wires::within(canvas), Wires::within(canvas));
     let mut arrows = Vec::new();
     let columns = app.flow.layout.columns.iter().zip(spans);

@@ -56,8 +56,13 @@ struct Shape {
 impl<'a> Graph<'a> {
     pub fn fit(app: &'a App, width: i32, height: i32) -> Self {
         let (layout, nodes) = (&app.flow.layout, &app.flow.shown);
-        let whole =
-            Shape { height: 1, pitch: 1, lifts_prefixes: false, max_label: MAX_LABEL, extra_gap: 0 };
+        let whole = Shape {
+            height: 1,
+            pitch: 1,
+            lifts_prefixes: false,
+            max_label: MAX_LABEL,
+            extra_gap: 0,
+        };
         let prefixes = layout.columns.iter().map(|column| shared_prefix(column, nodes));
         let mut graph = Self { app, layout, prefixes: prefixes.collect(), shape: whole };
         let is_described = nodes.iter().any(|node| !card::description(node).is_empty());

@@ -98,6 +98,7 @@ impl Lens {
 }
 
 fn stage_node(stage: &Stage) -> Node {
-    let subject = Subject::Group { kind: stage.kind.name(), description: stage.description.clone() };
+    let subject =
+        Subject::Group { kind: stage.kind.name(), description: stage.description.clone() };
     Node::new(format!("stage {}", stage.name), &stage.name, subject)
 }

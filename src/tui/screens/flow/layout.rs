@@ -97,8 +97,7 @@ impl Column {
 
 impl Layout {
     pub fn new(tasks: &[Outline]) -> Self {
-        let is_node =
-            |index: &usize| tasks.get(*index).is_some_and(|task| task.chore.is_none());
+        let is_node = |index: &usize| tasks.get(*index).is_some_and(|task| task.chore.is_none());
         let (nodes, mut chores): (Vec<usize>, Vec<usize>) = (0..tasks.len()).partition(is_node);
         chores.sort_by_key(|index| tasks.get(*index).map(|task| task.chore));
         let inputs_of =
@@ -150,9 +149,7 @@ impl Layout {
     /// The chores are a row under the graph.
     pub fn neighbour(&self, task: usize, motion: Motion) -> Option<usize> {
         let columns = (0..).zip(&self.columns);
-        let nodes = columns.flat_map(|(x, it)| {
-            it.nodes().map(move |it| (it.node, (x, it.row)))
-        });
+        let nodes = columns.flat_map(|(x, it)| it.nodes().map(move |it| (it.node, (x, it.row))));
         let (nodes, places): (Vec<_>, Vec<_>) = nodes.unzip();
         if let Some(here) = nodes.iter().position(|node| *node == task) {
             let below = self.chores.first().filter(|_| motion == Motion::Down);

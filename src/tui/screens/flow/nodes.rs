@@ -29,13 +29,22 @@ pub struct Node {
 
 #[derive(Debug, Clone)]
 pub enum Subject {
-    Task { index: usize, kind: TaskKind },
+    Task {
+        index: usize,
+        kind: TaskKind,
+    },
     /// With a query for each path that tasks read in it.
-    Folder { path: String, reads: Vec<Query> },
+    Folder {
+        path: String,
+        reads: Vec<Query>,
+    },
     /// A table that no task loads.
     Table(String),
     Model(Arc<Model>),
-    Group { kind: &'static str, description: String },
+    Group {
+        kind: &'static str,
+        description: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -121,8 +130,10 @@ fn inputs_of(index: usize, tasks: &[Task]) -> Vec<usize> {
     let own = tasks.get(index).into_iter().flat_map(|task| &task.inputs);
     let holder = holder_of(index, tasks);
     let own = own.map(|input| holder_of(*input, tasks)).filter(|input| *input != holder);
-    let is_stream = tasks.get(index).is_some_and(|it| it.dataset == Some(DatasetRole::StreamingTable));
-    let flows = (0..tasks.len()).filter(|it| is_stream && *it != index && holder_of(*it, tasks) == index);
+    let is_stream =
+        tasks.get(index).is_some_and(|it| it.dataset == Some(DatasetRole::StreamingTable));
+    let flows =
+        (0..tasks.len()).filter(|it| is_stream && *it != index && holder_of(*it, tasks) == index);
     own.chain(flows).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
@@ -130,7 +141,8 @@ fn inputs_of(index: usize, tasks: &[Task]) -> Vec<usize> {
 fn holder_of(index: usize, tasks: &[Task]) -> usize {
     let flow = tasks.get(index).filter(|task| task.dataset == Some(DatasetRole::Flow));
     let declaration = flow.and_then(|flow| {
-        let declares = |it: &Task| it.dataset == Some(DatasetRole::StreamingTable) && it.table == flow.table;
+        let declares =
+            |it: &Task| it.dataset == Some(DatasetRole::StreamingTable) && it.table == flow.table;
         tasks.iter().position(declares)
     });
     declaration.unwrap_or(index)
@@ -143,10 +155,14 @@ fn files_query(task: &Task, wanted: &str) -> Option<Query> {
     while let Some(relation) = waiting.pop() {
         match &relation.source {
             RelationSource::Files { path, options } if path == wanted => {
-                let option = |(key, value): &(String, String)| format!(", {} => {}", quote(key), string_literal(value));
+                let option = |(key, value): &(String, String)| {
+                    format!(", {} => {}", quote(key), string_literal(value))
+                };
                 let options: String = options.iter().map(option).collect();
-                let (lakehouse, files) = (quote(&task.session.current.lakehouse), string_literal(path));
-                let sql = format!("USE CATALOG {lakehouse}; SELECT * FROM read_files({files}{options})");
+                let (lakehouse, files) =
+                    (quote(&task.session.current.lakehouse), string_literal(path));
+                let sql =
+                    format!("USE CATALOG {lakehouse}; SELECT * FROM read_files({files}{options})");
                 return Some(Query { title: path.clone(), sql });
             }
             RelationSource::Table { table, .. } if seen_views.insert(table.to_string()) => {

@@ -33,11 +33,16 @@ pub fn selection(app: &mut App, reach: Option<Direction>) {
     }
     // A streaming table's rows come from its flows, but one flow can run without the others.
     let tasks = app.flow.tasks();
-    let is_flow = |index: &usize| tasks.get(*index).is_some_and(|it| it.dataset == Some(DatasetRole::Flow));
+    let is_flow =
+        |index: &usize| tasks.get(*index).is_some_and(|it| it.dataset == Some(DatasetRole::Flow));
     let tables = whole_tables(app, chosen.iter().copied().filter(|it| !is_flow(it)));
     let chosen: BTreeSet<_> = tables.into_iter().chain(chosen).collect();
     let request = request_for(app, chosen, reach == Some(Direction::Upstream));
-    request_unless_empty(app, request, "No task is selected. With a folder or table, d runs its readers.");
+    request_unless_empty(
+        app,
+        request,
+        "No task is selected. With a folder or table, d runs its readers.",
+    );
 }
 
 pub fn stale(app: &mut App) {
@@ -115,8 +120,13 @@ fn whole_tables(app: &App, chosen: impl IntoIterator<Item = usize>) -> BTreeSet<
     flow.map(|flow| flow.with_whole_tables(chosen.into_iter().collect())).unwrap_or_default()
 }
 
-fn request_for(app: &App, nodes: impl IntoIterator<Item = usize>, with_ancestors: bool) -> RunRequest {
-    let select = |task: &Task| Selection { task: task.id.clone(), with_ancestors, with_descendants: false };
+fn request_for(
+    app: &App,
+    nodes: impl IntoIterator<Item = usize>,
+    with_ancestors: bool,
+) -> RunRequest {
+    let select =
+        |task: &Task| Selection { task: task.id.clone(), with_ancestors, with_descendants: false };
     let tasks = nodes.into_iter().filter_map(|index| app.flow.tasks().get(index));
     RunRequest { tasks: tasks.map(select).collect(), ..RunRequest::default() }
 }

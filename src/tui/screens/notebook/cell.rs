@@ -48,9 +48,9 @@ struct CellView<'a> {
     /// `None` unless the cell is the selected one.
     focus: Option<Focus>,
     /// What the flow did with this very text, for a cell that has not been run here.
-    in_flow: Option<(RunView<'a>, &'a TaskRun)>,
-    /// The same for each of the cell's tasks.
     outcomes: Vec<(RunView<'a>, &'a TaskRun)>,
+    /// The one of them that speaks for the cell.
+    in_flow: Option<(RunView<'a>, &'a TaskRun)>,
     width: i32,
 }
 
@@ -94,7 +94,8 @@ pub fn layout(app: &App, document: &Document, index: usize, size: (i32, i32)) ->
     let outcomes = outcomes_in_flow(app, document, cell);
     let unfinished = outcomes.iter().find(|(_, task)| task.state != TaskState::Done);
     let in_flow = unfinished.or(outcomes.last()).copied();
-    let view = CellView { app, document, cell, focus, outcomes, in_flow, width: size.0 - MARGIN - 1 };
+    let view =
+        CellView { app, document, cell, focus, outcomes, in_flow, width: size.0 - MARGIN - 1 };
     let mut block = Block::default();
     let content = &cell.content;
     if content.kind == CellKind::Markdown && focus != Some(Focus::Edit) {

@@ -11,8 +11,8 @@ mod viewport;
 
 use std::path::{Path, PathBuf};
 
-pub pub use self::cell::violated_tables;
-use self::document::CellId;
+pub use self::cell::violated_tables;
+pub use self::document::CellId;
 use self::{document::Document, save::AfterSaving};
 use super::explorer::Explorer;
 use crate::{

@@ -105,8 +105,7 @@ fn table_in_hand(app: &App) -> Option<&TableName> {
     let of_cell = || {
         let document = app.notebook.current().filter(|_| app.notebook.focus != Focus::Sidebar)?;
         let cell = document.selected_cell()?;
-        let written =
-            app.flow.tasks_of(&document.path, &cell.content).flat_map(|it| &it.writes);
+        let written = app.flow.tasks_of(&document.path, &cell.content).flat_map(|it| &it.writes);
         cell.tables().chain(written.map(String::as_str)).find_map(|name| app.catalog.find(name))
     };
     app.notebook.sidebar.table().or_else(of_cell)

@@ -33,7 +33,10 @@ pub enum Finding {
     NewlyFailed,
     /// By this factor.
     Slower(f64),
-    MoreViolations { before: u64, now: u64 },
+    MoreViolations {
+        before: u64,
+        now: u64,
+    },
 }
 
 impl<'a> Comparison<'a> {
@@ -57,7 +60,9 @@ impl<'a> Comparison<'a> {
     pub fn findings(&self) -> Vec<Finding> {
         if self.task.state != TaskState::Done {
             let was_done = self.earlier.first().is_some_and(|it| it.state == TaskState::Done);
-            return Vec::from_iter((was_done && has_ended(self.task)).then_some(Finding::NewlyFailed));
+            return Vec::from_iter(
+                (was_done && has_ended(self.task)).then_some(Finding::NewlyFailed),
+            );
         }
         let times = self.task.elapsed.zip(self.usual_time());
         let slower = times.filter(|(now, usual)| *now >= (*usual * 2).max(*usual + NOISE));
@@ -67,7 +72,10 @@ impl<'a> Comparison<'a> {
         let violations = |task: &TaskRun| Violations::of(&task.receipts).total();
         let now = violations(self.task);
         let before = self.like_this().next().map(violations).filter(|before| now > *before);
-        slower.into_iter().chain(before.map(|before| Finding::MoreViolations { before, now })).collect()
+        slower
+            .into_iter()
+            .chain(before.map(|before| Finding::MoreViolations { before, now }))
+            .collect()
     }
 
     /// A bar for the time of each recent run, with this one last.
@@ -114,7 +122,8 @@ impl Finding {
             (Self::MoreViolations { before: 0, now: 0 }, "with more violations"),
         ];
         let tally = |(kind, words): (Self, &str)| {
-            let is_alike = |it: &&Self| std::mem::discriminant(*it) == std::mem::discriminant(&kind);
+            let is_alike =
+                |it: &&Self| std::mem::discriminant(*it) == std::mem::discriminant(&kind);
             let count = findings.iter().filter(is_alike).count();
             (count > 0).then(|| kind.role().span(format!("{count} {words}")))
         };

@@ -38,7 +38,8 @@ enum Column {
 pub fn draw(app: &App, view: RunView<'_>, canvas: &mut Canvas<'_>) {
     let (screen, width) = (&app.runs, canvas.width() - 2);
     let tasks = in_starting_order(view.run);
-    let compared: Vec<_> = tasks.iter().map(|it| Comparison::new(&app.history, view.run, it)).collect();
+    let compared: Vec<_> =
+        tasks.iter().map(|it| Comparison::new(&app.history, view.run, it)).collect();
     let has_past = compared.iter().any(|it| it.previous().is_some());
     draw_heading(view, &compared, has_past, &mut canvas.padded(2));
 
@@ -48,7 +49,9 @@ pub fn draw(app: &App, view: RunView<'_>, canvas: &mut Canvas<'_>) {
     let room = width - lead_width - 2 - columns.iter().map(|(_, width)| width).sum::<i32>();
     let row = |lead: Vec<Span<'static>>, cell: &dyn Fn(Column, i32) -> Line<'static>, outcome| {
         let cells = columns.iter().map(|&(column, width)| match column {
-            Column::Timeline => text::pad(text::prefixed([text::blank(2)], cell(column, width - 2)), width),
+            Column::Timeline => {
+                text::pad(text::prefixed([text::blank(2)], cell(column, width - 2)), width)
+            }
             _ => text::spread(Line::default(), cell(column, width), width),
         });
         let parts = [text::pad(lead, lead_width)].into_iter().chain(cells);
@@ -85,11 +88,19 @@ pub fn draw(app: &App, view: RunView<'_>, canvas: &mut Canvas<'_>) {
         };
         let line = row(lead, &|column, width| cell(view, task, past, column, width), outcome);
         let is_selected = index == selected;
-        canvas.line(y, &if is_selected { line.style(text::selection(screen.is_in_tasks)) } else { line });
+        canvas.line(
+            y,
+            &if is_selected { line.style(text::selection(screen.is_in_tasks)) } else { line },
+        );
     }
 }
 
-fn draw_heading(view: RunView<'_>, tasks: &[Comparison<'_>], has_past: bool, canvas: &mut Canvas<'_>) {
+fn draw_heading(
+    view: RunView<'_>,
+    tasks: &[Comparison<'_>],
+    has_past: bool,
+    canvas: &mut Canvas<'_>,
+) {
     let name = Role::Text.span(format!("Run {}  ", view.run.number)).bold();
     let mut facts = vec![output::duration(view.elapsed)];
     if canvas.width() > 78 {
@@ -101,7 +112,10 @@ fn draw_heading(view: RunView<'_>, tasks: &[Comparison<'_>], has_past: bool, can
     if !findings.is_empty() {
         canvas.line(1, &text::dotted(Finding::tally(&findings)));
     } else if has_past && !view.is_live {
-        canvas.line(1, &Role::Faint.span("Nothing newly failed, slowed or broke more expectations.").into());
+        canvas.line(
+            1,
+            &Role::Faint.span("Nothing newly failed, slowed or broke more expectations.").into(),
+        );
     }
 }
 
@@ -130,7 +144,13 @@ fn columns(room: i32, has_past: bool) -> Vec<(Column, i32)> {
     columns
 }
 
-fn cell(view: RunView<'_>, task: &TaskRun, past: &Comparison<'_>, column: Column, width: i32) -> Line<'static> {
+fn cell(
+    view: RunView<'_>,
+    task: &TaskRun,
+    past: &Comparison<'_>,
+    column: Column,
+    width: i32,
+) -> Line<'static> {
     let (role, figure) = match column {
         Column::Trend => return past.trend().into(),
         Column::Timeline => return view.bar(task, width),
