@@ -45,10 +45,10 @@ fn check_after_a_run(script: &str) {
 fn the_graph_runs_from_folders_to_models_and_any_node_has_a_preview() {
     check_after_a_run(
         "see SOURCES BRONZE SILVER GOLD MODELS
-        see ╭ streaming table ─
-        see ╭ materialized view ─
+        see ╭─ streaming table ─
+        see ╭─ materialized view ─
         see +4 rows full
-        see ─ 2 dropped ╯
+        see ─ 2 dropped ─╯
         click raw/
         press p
         see id amount
@@ -159,14 +159,14 @@ fn groups_open_into_their_tasks_and_a_search_finds_what_they_hide() {
     check_after_a_run(
         "press b
         see by stage
-        see ╭ get data ─
+        see ╭─ get data ─
         see Takes each file once.
         see ✓ Refine · prepare data
         miss SOURCES
         press enter
-        see ╭ materialized view ─
+        see ╭─ materialized view ─
         press esc
-        miss ╭ materialized view ─
+        miss ╭─ materialized view ─
         press b
         see ✓ shape · notebook
         press /
@@ -186,7 +186,7 @@ fn a_flow_is_drawn_into_the_table_that_it_fills() {
         &[("notebooks/n.sql", notebook)],
         "press 2
         size 80 16
-        see ▸ ○ fill ─
+        see ▸ ○ fill
         size 160 48
         click fill
         see feeds b
@@ -244,14 +244,14 @@ fn a_run_is_compared_with_the_previous_and_the_usual() {
         });
         (format!(".lakebook/runs/{number}.json"), run.to_string())
     };
-    let runs = [run(1, 2, 10, 0), run(2, 3, 30, 1), run(3, 1, 20, 1), run(4, 6, 70, 5)];
+    let runs = [run(1, 2, 10, 0), run(2, 3, 30, 1), run(3, 1, 20, 1), run(4, 6, 70, 9)];
     check(
         &runs.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect::<Vec<_>>(),
         "size 200 48
         press 5
         see 1 slower than usual · 1 with more violations
-        see ✓ t 6.0 s 1.0 s 2.0 s ▃▄▂▇ 70 20 20
-        see 3.0× slower · violations 1 → 5
+        see ✓ t 6.0 s 1.0 s 2.0 s ▃▄▂▆ 70 20 20
+        see 3.0× slower · violations 1 → 9
         press down
         see Nothing newly failed",
     );

@@ -26,6 +26,10 @@ pub fn draw(symbol: &str, left: u32, top: u32, cells: u32, color: Color) -> Opti
         "─" => (across(), LIGHT),
         "━" => (across(), HEAVY),
         "┄" => (across(), DASHED),
+        "▁" | "▂" | "▃" | "▄" | "▅" | "▆" => {
+            let eighths = u32::from(symbol.chars().next()?) - u32::from('▀');
+            (format!("m2 21h8v-{}h-8z", eighths * 5 / 2), SOLID)
+        }
         _ => match fixed_shape(symbol) {
             Some((path, style)) => (path.to_owned(), style),
             None if symbol == "⊘" => (format!("{RING}m1.5 3.5l7-7"), GLYPH),

@@ -18,12 +18,14 @@ const MAX_NAME_WIDTH: i32 = 28;
 pub struct Violations {
     dropped: u64,
     flagged: u64,
+    passed: u64,
 }
 
 impl Violations {
     pub fn of<'a>(receipts: impl IntoIterator<Item = &'a Receipt>) -> Self {
         let mut found = Self::default();
         for count in receipts.into_iter().flat_map(|receipt| &receipt.expectations) {
+            found.passed += count.passed;
             match count.action {
                 OnViolation::Drop => found.dropped += count.violations(),
                 OnViolation::Warn | OnViolation::Fail => found.flagged += count.violations(),
@@ -34,6 +36,12 @@ impl Violations {
 
     pub fn total(self) -> u64 {
         self.dropped + self.flagged
+    }
+
+    /// More rows bring more violations, so their share of the checks must have grown by half too.
+    pub fn is_worse_than(self, before: Self) -> bool {
+        let share = |it: Self| it.total() as f64 / (it.total() + it.passed).max(1) as f64;
+        self.total() > before.total() && share(self) >= 1.5 * share(before)
     }
 
     /// `12 dropped · 3 flagged`, or their sum where that doesn't fit.

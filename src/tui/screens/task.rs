@@ -10,7 +10,7 @@ use ratatui::{
 use super::{notebook::short_name, quality};
 use crate::{
     executor::{Run, TaskRun, TaskState, Tone},
-    lake::{Metrics, Progress, RefreshKind},
+    lake::{Metrics, Progress, Receipt, RefreshKind},
     output,
     tui::{
         app::App,
@@ -112,7 +112,9 @@ impl<'a> RunView<'a> {
     pub fn report(&self, task: &TaskRun, width: i32) -> Vec<Line<'static>> {
         let mut lines = Vec::new();
         for receipt in &task.receipts {
-            lines.extend(status::receipt_in_full(receipt, task.receipts.len() > 1, width));
+            // The table below says all about its expectations.
+            let commit = Receipt { expectations: Vec::new(), ..receipt.clone() };
+            lines.extend(status::receipt_in_full(&commit, task.receipts.len() > 1, width));
             if !receipt.expectations.is_empty() {
                 lines.push(Line::default());
                 lines.extend(quality::table(&receipt.expectations, width));

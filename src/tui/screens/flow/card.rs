@@ -25,7 +25,12 @@ pub const MARK: &str = "●";
 const CARD_EXTRA: i32 = 6;
 const TIME_WIDTH: i32 = 8;
 const MIN_TASK_WIDTH: i32 = 24;
-const DESCRIBED_WIDTH: i32 = 28;
+/// Holds a refresh and its violations in whole words.
+pub const ROOMY_WIDTH: i32 = 30;
+const GROUP_WIDTH: i32 = 26;
+const ROWS_WIDTH: i32 = 6;
+/// What a one-line node grows by to hold its rows and time, or its rows alone.
+pub const FIGURE_WIDTHS: [i32; 2] = [ROWS_WIDTH + TIME_WIDTH, ROWS_WIDTH];
 
 pub struct Card<'a> {
     pub app: &'a App,
@@ -66,7 +71,7 @@ pub fn description(node: &Node) -> &str {
 pub fn width(app: &App, node: &Node, label: i32) -> i32 {
     let least = match node.subject {
         Subject::Task { .. } => MIN_TASK_WIDTH.max(label + CARD_EXTRA + TIME_WIDTH),
-        Subject::Group { .. } => DESCRIBED_WIDTH,
+        Subject::Group { .. } => GROUP_WIDTH,
         _ => 14,
     };
     least.max(label.max(text::width_of(kind(app, node))) + CARD_EXTRA)
@@ -89,11 +94,14 @@ pub fn summary(app: &App, node: &Node, width: i32) -> Line<'static> {
 }
 
 impl Card<'_> {
-    pub fn draw_line(&self, canvas: &mut Canvas<'_>) {
+    /// `room` is how much of its width is for figures.
+    pub fn draw_line(&self, canvas: &mut Canvas<'_>, room: i32) {
         if self.is_selected {
             canvas.tint(canvas.whole(), text::selection(true));
         }
-        canvas.padded(1).line(0, &self.title(Role::of_layer(self.node.layer)));
+        let title = self
+            .title(self.node.layer.map_or(Role::Text, |it| Role::of_layer(Some(it))), Role::Faint);
+        canvas.padded(1).spread(0, title, self.figures(room));
         if self.app.flow.is_marked(self.node) {
             canvas.put(0, 0, MARK, Role::Accent.style());
         }
@@ -114,14 +122,14 @@ impl Card<'_> {
         };
         canvas.frame(border, self.is_selected);
         let (width, bottom) = (canvas.width(), canvas.height() - 1);
-        if let Some(kind) = Some(kind(app, node)).filter(|kind| !kind.is_empty()) {
-            canvas.span(1, 0, &Role::Faint.span(format!(" {kind} ")));
+        if let Some(kind) = Some(kind(app, node)).filter(|it| node.is_work() && !it.is_empty()) {
+            canvas.span(2, 0, &Role::Faint.span(format!(" {kind} ")));
         }
         if app.flow.is_marked(node) {
             canvas.span(width - 4, 0, &Role::Accent.span(format!(" {MARK} ")));
         }
-        if let Some(words) = self.violations().in_words(width - 4) {
-            let x = width - 3 - text::width_of(&words);
+        if let Some(words) = self.violations().in_words(width - 5) {
+            let x = width - 4 - text::width_of(&words);
             canvas.span(x, bottom, &Role::Warning.span(format!(" {words} ")));
         }
 
@@ -129,7 +137,7 @@ impl Card<'_> {
         let (width, last) = (inside.width(), inside.height() - 1);
         let task = node.task().and_then(|index| TaskView::new(app, index));
         let time = task.as_ref().map(TaskView::time).unwrap_or_default();
-        inside.spread(0, self.title(Role::Text), Role::Faint.span(time));
+        inside.spread(0, self.title(Role::Text, Role::Muted), Role::Faint.span(time));
         let mut words = text::paragraphs(description(node), Role::Muted, width + 1);
         if words.len() as i32 >= last {
             let rest: Line<'_> = words.drain((last - 2).max(0) as usize..).flatten().collect();
@@ -146,12 +154,28 @@ impl Card<'_> {
         inside.spread(last, summary, Role::Faint.span(refresh));
     }
 
-    fn title(&self, bright: Role) -> Line<'static> {
+    fn title(&self, bright: Role, dim: Role) -> Line<'static> {
         let label = match self.is_bright {
             true => bright.span(&self.label).bold(),
-            false => Role::Muted.span(&self.label),
+            false => dim.span(&self.label),
         };
         Line::from(vec![glyph(self.app, self.node), text::blank(1), label])
+    }
+
+    fn figures(&self, room: i32) -> Line<'static> {
+        let tasks: Vec<_> = TaskView::within(self.app, self.node).collect();
+        let done = tasks.iter().filter(|it| it.state() == Some(&TaskState::Done));
+        let rows =
+            done.filter_map(|it| Some(task::rows_changed(it.outcome?.1))).reduce(|a, b| a + b);
+        let rows = if self.is_bright { Role::Muted } else { Role::Faint }
+            .span(rows.map(output::compact).unwrap_or_default());
+        let time = if let [only] = tasks.as_slice() { only.time() } else { String::new() };
+        let time = Role::Faint.span(format!("{time:>0$}", TIME_WIDTH as usize));
+        match room {
+            0 => Line::default(),
+            ROWS_WIDTH => rows.into(),
+            _ => vec![rows, time].into(),
+        }
     }
 
     fn violations(&self) -> Violations {

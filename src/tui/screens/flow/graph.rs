@@ -50,6 +50,8 @@ struct Shape {
     /// Whether a shared prefix stands in the column's heading instead of in each label.
     lifts_prefixes: bool,
     max_label: i32,
+    /// On cards the least width of a task, and on one-line nodes the width of the figures.
+    room: i32,
     extra_gap: i32,
 }
 
@@ -61,6 +63,7 @@ impl<'a> Graph<'a> {
             pitch: 1,
             lifts_prefixes: false,
             max_label: MAX_LABEL,
+            room: 0,
             extra_gap: 0,
         };
         let prefixes = layout.columns.iter().map(|column| shared_prefix(column, nodes));
@@ -108,7 +111,11 @@ impl<'a> Graph<'a> {
                     is_selected: screen.selected == Some(slot.node),
                     is_bright: lineage.as_ref().is_none_or(|it| it.has(slot.node)),
                 };
-                if self.has_cards() { card.draw(&mut canvas) } else { card.draw_line(&mut canvas) }
+                if self.has_cards() {
+                    card.draw(&mut canvas)
+                } else {
+                    card.draw_line(&mut canvas, self.shape.room)
+                }
             }
             // The headings stay in view while the nodes pass under them.
             let top = canvas.in_view().y;
@@ -125,9 +132,11 @@ impl<'a> Graph<'a> {
         self.shape.extra_gap
     }
 
-    /// A one-line node is only as wide as its label.
+    /// A one-line node without figures is only as wide as its label.
     pub fn area(&self, slot: &Slot, (x, width): Span) -> Area {
-        let width = if self.has_cards() { width } else { self.node_width(slot) };
+        let is_full_width =
+            self.has_cards() || (self.shape.room > 0 && self.node(slot).is_some_and(Node::is_work));
+        let width = if is_full_width { width } else { self.node_width(slot) };
         let height = match self.node(slot).is_some_and(Node::is_group) {
             true => self.shape.height,
             false => self.shape.height.min(CARD_HEIGHT),
@@ -135,17 +144,19 @@ impl<'a> Graph<'a> {
         Area::new(x, 1 + slot.row * self.shape.pitch, width, height)
     }
 
-    /// Cuts labels as little as makes the graph fit, and says whether that is possible. If it pans
+    /// Gives up room, then cuts labels, as little as makes the graph fit, and says whether that is possible. If it pans
     /// anyway, the labels may as well be whole.
     fn shorten_labels(&mut self, width: i32) -> bool {
         let whole = self.shape;
         let shortest = if self.has_cards() { MIN_CARD_LABEL } else { MIN_LABEL };
         let cut = |max_label| Shape { lifts_prefixes: true, max_label, ..whole };
+        let rooms = if self.has_cards() { &[card::ROOMY_WIDTH][..] } else { &card::FIGURE_WIDTHS };
         let mut fits = |shape| {
             self.shape = shape;
             self.width() <= width
         };
-        let has_fit = fits(whole)
+        let has_fit = rooms.iter().any(|&room| fits(Shape { room, ..whole }))
+            || fits(whole)
             || (fits(cut(shortest)) && (shortest..=MAX_LABEL).rev().map(cut).any(&mut fits));
         if !has_fit {
             self.shape = whole;
@@ -194,8 +205,12 @@ impl<'a> Graph<'a> {
 
     fn node_width(&self, slot: &Slot) -> i32 {
         let label = text::width_of(self.label(slot)).min(self.shape.max_label);
-        let card = self.node(slot).filter(|_| self.has_cards());
-        card.map_or(label + LINE_EXTRA, |node| card::width(self.app, node, label))
+        let Some(node) = self.node(slot) else { return 0 };
+        let room = if node.is_work() { self.shape.room } else { 0 };
+        match self.has_cards() {
+            true => card::width(self.app, node, label).max(room),
+            false => label + LINE_EXTRA + room,
+        }
     }
 
     fn label(&self, slot: &Slot) -> &str {

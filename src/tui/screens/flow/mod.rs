@@ -146,9 +146,14 @@ impl FlowScreen {
         }
     }
 
-    /// The label and id of each node that can be revealed.
+    /// Each name of a node or of its table, with the node's id.
     pub fn names(&self) -> impl Iterator<Item = (String, String)> {
-        self.findable().map(|node| (node.label.clone(), node.id.clone()))
+        self.findable().flat_map(|node| {
+            let task = node.task().and_then(|index| self.tasks().get(index));
+            let tables =
+                task.filter(|_| node.chore().is_none()).into_iter().flat_map(|it| &it.writes);
+            [&node.label].into_iter().chain(tables).map(|name| (name.clone(), node.id.clone()))
+        })
     }
 
     pub fn has_stages(&self) -> bool {
@@ -238,8 +243,8 @@ impl FlowScreen {
             same.or_else(|| self.place_of(*old.members.first()?))
         });
         // Where the rows end up says the most about a flow.
-        let is_work = |node: &Node| node.task().is_some() || node.is_group();
-        let last = self.layout.last_first().find(|it| self.shown.get(*it).is_some_and(is_work));
+        let last =
+            self.layout.last_first().find(|it| self.shown.get(*it).is_some_and(Node::is_work));
         self.select(kept.or(last).filter(|_| !self.tasks().is_empty()));
     }
 }

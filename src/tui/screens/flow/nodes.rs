@@ -71,6 +71,11 @@ impl Node {
         }
     }
 
+    /// Whether it is a task or a group, rather than something that the flow starts from or ends in.
+    pub fn is_work(&self) -> bool {
+        self.task().is_some() || self.is_group()
+    }
+
     pub fn is_group(&self) -> bool {
         matches!(self.subject, Subject::Group { .. })
     }

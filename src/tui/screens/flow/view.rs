@@ -102,7 +102,7 @@ fn draw_progress(run: Option<RunView<'_>>, canvas: &mut Canvas<'_>) {
     bar.push(text::blank(2));
     let mut facts = vec![format!("run {}", run.number), output::duration(view.elapsed)];
     if !view.is_live && canvas.width() >= TIMELINE_FROM_WIDTH {
-        facts.insert(1, status::local_time(run.started_at, "%b %e, %H:%M"));
+        facts.insert(1, status::local_time(run.started_at, "%b %-d, %H:%M"));
     }
     let facts = text::dotted(facts.into_iter().map(|fact| Role::Muted.span(fact)));
     canvas.spread(0, text::prefixed(bar, view.tally()), facts);

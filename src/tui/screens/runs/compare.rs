@@ -69,23 +69,23 @@ impl<'a> Comparison<'a> {
         let slower = slower.map(|(now, usual)| {
             Finding::Slower(now.div_duration_f64(usual.max(Duration::from_millis(1))))
         });
-        let violations = |task: &TaskRun| Violations::of(&task.receipts).total();
-        let now = violations(self.task);
-        let before = self.like_this().next().map(violations).filter(|before| now > *before);
-        slower
-            .into_iter()
-            .chain(before.map(|before| Finding::MoreViolations { before, now }))
-            .collect()
+        let counts = |task: &TaskRun| Violations::of(&task.receipts);
+        let now = counts(self.task);
+        let before =
+            self.like_this().next().map(counts).filter(|before| now.is_worse_than(*before));
+        let broke =
+            before.map(|it| Finding::MoreViolations { before: it.total(), now: now.total() });
+        slower.into_iter().chain(broke).collect()
     }
 
     /// A bar for the time of each recent run, with this one last.
     pub fn trend(&self) -> Vec<Span<'static>> {
-        const BARS: [&str; 7] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇"];
+        const BARS: [&str; 6] = ["▁", "▂", "▃", "▄", "▅", "▆"];
         let earlier = self.earlier.iter().take(TREND_WIDTH - 1).rev();
         let tasks = earlier.map(|it| (*it, Role::Faint)).chain([(self.task, Role::Muted)]);
         let longest = tasks.clone().filter_map(|(task, _)| task.elapsed).max().unwrap_or_default();
         let bar = |(task, role): (&TaskRun, Role)| {
-            let share = task.elapsed.map(|it| it.div_duration_f64(longest) * 6.0);
+            let share = task.elapsed.map(|it| it.div_duration_f64(longest) * 5.0);
             let bar = share.and_then(|share| BARS.get(share.round() as usize)).unwrap_or(&" ");
             (if task.state == TaskState::Done { role } else { Role::Error }).span(bar)
         };

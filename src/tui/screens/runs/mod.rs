@@ -5,12 +5,13 @@ mod tasks;
 
 use ratatui::text::Line;
 
+use self::compare::Comparison;
 use super::{
     notebook,
     task::{RunView, in_starting_order},
 };
 use crate::{
-    executor::{Run, TaskRun},
+    executor::{Run, TaskRun, TaskState},
     output,
     tui::{
         app::App,
@@ -32,8 +33,8 @@ pub struct RunsScreen {
     /// `None` follows the newest run.
     pub number: Option<u64>,
     pub is_in_tasks: bool,
-    /// Counted in the order in which the tasks started.
-    task: usize,
+    /// Counted in the order in which the tasks started. `None` is the first that went wrong.
+    task: Option<usize>,
     runs_scroll: Scroll,
     tasks_scroll: Scroll,
 }
@@ -41,11 +42,12 @@ pub struct RunsScreen {
 pub fn go(app: &mut App, motion: Motion) {
     let (place, run) = selected_run(app).unzip();
     let (place, tasks) = (place.unwrap_or(0), run.map_or(0, |run| run.tasks.len()));
+    let task = run.map_or(0, |run| selected_place(app, run));
     let screen = &mut app.runs;
     match motion {
         Motion::Left | Motion::Right => screen.is_in_tasks = motion == Motion::Right,
         _ if screen.is_in_tasks => {
-            screen.task = screen.tasks_scroll.step(motion, screen.task, tasks)
+            screen.task = Some(screen.tasks_scroll.step(motion, task, tasks))
         }
         _ => {
             let place = screen.runs_scroll.step(motion, place, app.history.runs().count());
@@ -148,6 +150,14 @@ fn selected_run(app: &App) -> Option<(usize, &Run)> {
 
 pub fn selected_task(app: &App) -> Option<(RunView<'_>, &TaskRun)> {
     let (_, run) = selected_run(app)?;
+    Some((RunView::new(app, run), *in_starting_order(run).get(selected_place(app, run))?))
+}
+
+fn selected_place(app: &App, run: &Run) -> usize {
     let tasks = in_starting_order(run);
-    Some((RunView::new(app, run), *tasks.get(app.runs.task).or(tasks.last())?))
+    let failed = || tasks.iter().position(|task| matches!(task.state, TaskState::Failed(_)));
+    let is_worse =
+        |task: &&TaskRun| !Comparison::new(&app.history, run, task).findings().is_empty();
+    let place = app.runs.task.or_else(failed).or_else(|| tasks.iter().position(is_worse));
+    place.unwrap_or(0).min(tasks.len().saturating_sub(1))
 }

@@ -19,7 +19,7 @@ use crate::{
 
 const MAX_LABEL_WIDTH: i32 = 32;
 const FIGURE_WIDTH: i32 = 8;
-const MIN_OUTCOME_WIDTH: i32 = 18;
+const MIN_OUTCOME_WIDTH: i32 = 15;
 const MAX_BAR_WIDTH: i32 = 28;
 
 /// The columns between a task's name and its outcome.
@@ -69,7 +69,7 @@ pub fn draw(app: &App, view: RunView<'_>, canvas: &mut Canvas<'_>) {
     let lead = vec![text::blank(2), text::heading("Task")];
     canvas.line(top, &row(lead, &heading, text::heading("Outcome").into()));
 
-    let selected = screen.task.min(tasks.len().saturating_sub(1));
+    let selected = super::selected_place(app, view.run);
     let window = screen.tasks_scroll.follow(selected, tasks.len(), canvas.height() - top - 1);
     let rows = tasks.iter().zip(&compared).skip(window.start);
     for ((y, index), (task, past)) in (top + 1..).zip(window).zip(rows) {
@@ -123,7 +123,7 @@ fn draw_heading(
 fn columns(room: i32, has_past: bool) -> Vec<(Column, i32)> {
     let by_worth = [
         (Column::UsualTime, FIGURE_WIDTH),
-        (Column::Rows, FIGURE_WIDTH),
+        (Column::Rows, FIGURE_WIDTH - 2),
         (Column::Trend, TREND_WIDTH as i32 + 2),
         (Column::UsualRows, FIGURE_WIDTH),
         (Column::PreviousTime, FIGURE_WIDTH),
@@ -137,7 +137,7 @@ fn columns(room: i32, has_past: bool) -> Vec<(Column, i32)> {
             spare -= width;
         }
     }
-    if spare >= 18 {
+    if spare >= 24 {
         columns.push((Column::Timeline, (spare * 2 / 3).min(MAX_BAR_WIDTH)));
     }
     columns.sort_by_key(|(column, _)| *column as u8);
