@@ -19,7 +19,7 @@ use sqlparser::ast;
 
 use super::{
     Engine, EngineError, Result, Session,
-    datasets::{Input, Streams},
+    datasets::{Input, ReadFiles, Streams},
     error::At,
     plan::{PlanError, Planner},
     spark,
@@ -47,6 +47,8 @@ pub(super) struct Attempt<'a> {
     pub(super) open_views: Vec<String>,
     /// What the queries planned so far depend on.
     pub(super) inputs: Vec<Input>,
+    /// Present while a view's query is planned only to see whether it has changed.
+    pub(super) recalled_files: Option<Vec<ReadFiles>>,
     /// Present while a flow's query is being planned.
     pub(super) streams: Option<Streams>,
     pub(super) findings: Findings,
@@ -97,6 +99,7 @@ impl<'a> Attempt<'a> {
             if_it_fails: None,
             open_views,
             inputs,
+            recalled_files: None,
             streams: None,
             findings,
         }

@@ -74,8 +74,7 @@ impl Attempt<'_> {
                 RelationSource::Violations(table) => datasets::violations(self, table, scope).await,
                 RelationSource::Files { path, options } => {
                     let listing = self.list_files(path, options, scope).await?;
-                    self.inputs.push(Input::of_files(self.catalog.workspace(), &listing));
-                    scan("files", Arc::new(self.open_files(listing, scope).await?))
+                    self.read_files(listing, scope).await
                 }
                 RelationSource::Changes { table, first, last } => {
                     let table = self.table(table, scope)?;

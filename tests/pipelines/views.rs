@@ -251,6 +251,29 @@ fn a_view_with_expectations_is_read_whole() {
 }
 
 #[test]
+fn files_are_not_read_again_until_they_change() {
+    let mut lake = Lake::new();
+    lake.write("Files/in/1.json", r#"{"id": 1, "user": {"tags": ["a"]}}"#);
+    let view = "CREATE OR REFRESH MATERIALIZED VIEW v AS
+        SELECT id, user.tags[0] AS tag FROM read_files('Files/in') JOIN t USING (id)";
+    lake.run(&format!("{NUMBERS}; {view}; INSERT INTO t VALUES (1, 1, 'x')"));
+    assert_eq!(kind_and_reason(&lake.receipt(view)), "Incremental: t changed");
+    assert_eq!(lake.rows("SELECT * FROM v"), ["1 a", "1 a"]);
+
+    // With the same size and time, only reading it would show that it is no longer JSON.
+    let path = lake.path("Files/in/1.json");
+    let was = path.metadata().unwrap();
+    lake.write("Files/in/1.json", "?".repeat(was.len() as usize));
+    let file = std::fs::File::options().write(true).open(path).unwrap();
+    file.set_modified(was.modified().unwrap()).unwrap();
+    assert!(!lake.receipt(view).committed());
+
+    lake.write("Files/in/1.json", r#"{"id": 2, "user": {"tags": ["bb"]}}"#);
+    assert_eq!(kind_and_reason(&lake.receipt(view)), "Full: its files changed");
+    assert_eq!(lake.rows("SELECT * FROM v"), ["2 bb"]);
+}
+
+#[test]
 fn a_restored_view_catches_up_from_its_own_version() {
     let steps = [
         ("DELETE FROM t WHERE id = 1", "Incremental"),

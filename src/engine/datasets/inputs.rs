@@ -1,34 +1,80 @@
 //! Everything that a query's rows depend on, so that a view can tell when it is still right.
 
+use std::sync::Arc;
+
 use datafusion::{
+    arrow::datatypes::{Field, Schema},
+    catalog::{TableProvider, empty::EmptyTable},
     common::tree_node::{TreeNode, TreeNodeRecursion},
     logical_expr::LogicalPlan,
 };
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    engine::{Result, files::Listing, statements::identity},
+    engine::{
+        EngineError, Result,
+        attempt::{Attempt, Scope, scan},
+        files::Listing,
+        statements::identity,
+    },
     lake::Snapshot,
-    workspace::Workspace,
 };
 
 #[derive(Debug, Clone)]
 pub(in crate::engine) enum Input {
     /// A table at its newest version.
     Table(Snapshot),
-    /// The paths, sizes and times of the files that are read, as a digest.
-    Files(String),
+    Files(ReadFiles),
     /// What else shapes the query: a view's text, or the old version of a table that it reads.
     Text(String),
     /// Something whose changes can't be seen, with its name.
     Unknowable(&'static str),
 }
 
+/// What one `read_files` found.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::engine) struct ReadFiles {
+    /// The files' paths, sizes and times, as a digest.
+    listing: String,
+    /// Names and Arrow types.
+    columns: Vec<(String, String)>,
+}
+
+impl Attempt<'_> {
+    /// A scan of the files. While files are recalled it has their columns and no rows, and it is an
+    /// error if they are not the same files.
+    pub(in crate::engine) async fn read_files(
+        &mut self,
+        listing: Listing,
+        scope: Scope<'_>,
+    ) -> Result<LogicalPlan> {
+        let workspace = self.catalog.workspace();
+        let found =
+            digest(listing.files().iter().map(|it| format!("{:?}", identity(workspace, it))));
+        let Some(recalled) = &self.recalled_files else {
+            let table = self.open_files(listing, scope).await?;
+            let schema = table.schema();
+            let columns =
+                schema.fields().iter().map(|it| (it.name().clone(), it.data_type().to_string()));
+            self.inputs
+                .push(Input::Files(ReadFiles { listing: found, columns: columns.collect() }));
+            return scan("files", Arc::new(table));
+        };
+        let earlier = self.inputs.iter().filter_map(Input::as_files).count();
+        let files = recalled.get(earlier).filter(|it| it.listing == found).cloned();
+        let files = files.ok_or_else(|| EngineError::sql("The files have changed"))?;
+        let fields =
+            files.columns.iter().map(|(name, kind)| Ok(Field::new(name, kind.parse()?, true)));
+        let schema = Schema::new(fields.collect::<Result<Vec<_>>>()?);
+        self.inputs.push(Input::Files(files));
+        scan("files", Arc::new(EmptyTable::new(schema.into())))
+    }
+}
+
 impl Input {
-    pub(in crate::engine) fn of_files(workspace: &Workspace, listing: &Listing) -> Self {
-        Self::Files(digest(
-            listing.files().iter().map(|file| format!("{:?}", identity(workspace, file))),
-        ))
+    pub(super) fn as_files(&self) -> Option<&ReadFiles> {
+        if let Self::Files(files) = self { Some(files) } else { None }
     }
 
     pub(super) fn as_text(&self) -> Option<&String> {

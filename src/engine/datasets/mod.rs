@@ -15,7 +15,7 @@ mod view;
 use self::target::Target;
 pub(super) use self::{
     expectations::{report_findings, violations},
-    inputs::Input,
+    inputs::{Input, ReadFiles},
     stream::Streams,
     view::explain_view,
 };

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     engine::{
         Result,
-        datasets::{Input, inputs::digest},
+        datasets::{Input, ReadFiles, inputs::digest},
         spark::Mode,
     },
     lake::{Bookmark, Column, Definition, Snapshot},
@@ -24,7 +24,7 @@ use crate::{
 
 pub(super) const STATE: &str = "view";
 
-/// Each text is a digest.
+/// Its own texts are digests.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Basis {
     /// The statement, the views that it reads, and the settings.
@@ -33,7 +33,7 @@ pub(super) struct Basis {
     columns: String,
     /// The plans of the query and the expectations, in which the clock and variables are literals.
     plans: String,
-    files: String,
+    pub(super) files: Vec<ReadFiles>,
     /// By the tables' names.
     tables: BTreeMap<String, Source>,
 }
@@ -100,9 +100,8 @@ fn texts(view: View<'_>) -> String {
     digest(own.iter().chain(view.reading.inputs.iter().filter_map(Input::as_text)))
 }
 
-fn files(view: View<'_>) -> String {
-    let inputs = view.reading.inputs.iter();
-    digest(inputs.filter_map(|it| if let Input::Files(files) = it { Some(files) } else { None }))
+fn files(view: View<'_>) -> Vec<ReadFiles> {
+    view.reading.inputs.iter().filter_map(Input::as_files).cloned().collect()
 }
 
 fn plans(view: View<'_>, expectations: &Input) -> String {

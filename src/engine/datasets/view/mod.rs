@@ -42,14 +42,19 @@ pub(super) async fn refresh(
     query: &Query,
     policy: RefreshPolicy,
 ) -> Result<Step> {
+    let stored = target.current().map(|it| it.definition().as_ref());
+    let before = target.table.read_state_under(stored, basis::STATE).await?;
+    if let (Some(before), Some(base)) = (&before, target.current())
+        && is_fresh_by_recall(attempt, &target, query, before, base).await
+    {
+        return Ok(skipped(&target, base));
+    }
     let reading = Reading::of(attempt, query, target.scope).await?;
     let strategy = Stop::caught(Strategy::of(&reading, policy))?;
     if let (RefreshPolicy::Incremental | RefreshPolicy::Strict, Err(obstacle)) = (policy, &strategy)
     {
         return Err(obstacle.refusal("This query can never be refreshed incrementally"));
     }
-    let stored = target.current().map(|it| it.definition().as_ref());
-    let before = target.table.read_state_under(stored, basis::STATE).await?;
     let why = match (before, &target.base) {
         (_, None) => "it is new".to_owned(),
         (None, _) => "it was asked for".to_owned(),
@@ -91,6 +96,35 @@ pub(in crate::engine) async fn explain_view(
     })
 }
 
+/// Planning a query over files reads them whole to infer their types. This plans it with the types
+/// that they had, to see whether anything has changed. An error is left for the real plan to raise.
+async fn is_fresh_by_recall(
+    attempt: &mut Attempt<'_>,
+    target: &Target<'_>,
+    query: &Query,
+    before: &Basis,
+    base: &Snapshot,
+) -> bool {
+    if before.files.is_empty() {
+        return false;
+    }
+    attempt.recalled_files = Some(before.files.clone());
+    let reading = Reading::of(attempt, query, target.scope).await;
+    attempt.recalled_files = None;
+    attempt.inputs.clear();
+    attempt.open_views.clear();
+    attempt.findings.take();
+    let Ok(reading) = &reading else { return false };
+    before.check_holds(View { attempt, target, reading }, base.definition()).is_ok()
+        && sources::changed_files(reading, before).await.is_ok_and(|it| it.is_empty())
+}
+
+fn skipped(target: &Target<'_>, base: &Snapshot) -> Step {
+    let mut receipt = Change::nothing(target.operation(), base);
+    receipt.refresh = Some(Refresh::skipped("nothing that it reads has changed"));
+    Step::Done(Outcome::Receipt(receipt))
+}
+
 /// One refresh of one view.
 #[derive(Clone, Copy)]
 struct View<'a> {
@@ -111,9 +145,7 @@ impl View<'_> {
         before.check_holds(self, base.definition())?;
         let changed = sources::changed_files(self.reading, before).await?;
         if changed.is_empty() {
-            let mut receipt = Change::nothing(self.target.operation(), base);
-            receipt.refresh = Some(Refresh::skipped("nothing that it reads has changed"));
-            return Ok(Step::Done(Outcome::Receipt(receipt)));
+            return Ok(skipped(self.target, base));
         }
         // Any query can be spared a change that turns out to be none, if all its scans can be seen.
         let fallback = |obstacle| strategy.as_ref().err().cloned().unwrap_or(obstacle);

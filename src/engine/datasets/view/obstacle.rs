@@ -43,7 +43,7 @@ pub(super) enum Obstacle {
     TooLarge,
     #[error("rows were changed or deleted, and their values can't be compared")]
     Incomparable,
-    #[error("the sizes of its sources call for other state than it kept")]
+    #[error("it has stored no groups that the change could be added to")]
     NoGroups,
     #[error("it doesn't hold the rows that are to go")]
     Mismatch,
