@@ -7,6 +7,7 @@ mod deliver;
 mod headless;
 mod init;
 mod run;
+mod run_json;
 mod screenshot;
 mod sql;
 mod workbench;

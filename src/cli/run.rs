@@ -8,9 +8,9 @@ use std::{
     },
 };
 
-use super::{CliError, Global, Status, console, headless::run_job};
+use super::{CliError, Global, Status, console, headless::run_job, run_json};
 use crate::{
-    executor::{self, EventKind, Job, TaskRun, TaskState},
+    executor::{self, EventKind, Job, RunRequest, TaskRun, TaskState},
     flow::Flow,
     output,
     sql::{did_you_mean, same_name},
@@ -22,6 +22,24 @@ pub(super) struct Run {
     /// Run only these notebooks, by name or path [default: all but notebooks/explorations/]
     #[arg(value_name = "NOTEBOOK")]
     notebooks: Vec<PathBuf>,
+    /// Run only what writes this table: +TABLE with all that it waits for, TABLE+ with all that waits for it; may be repeated
+    #[arg(long, short, value_name = "[+]TABLE[+]", value_delimiter = ',')]
+    select: Vec<String>,
+    /// Make streaming tables and materialized views start over
+    #[arg(long)]
+    full_refresh: bool,
+    /// Run only what the last run failed, skipped or never came to
+    #[arg(long, conflicts_with_all = ["watch", "full_refresh"])]
+    retry: bool,
+    /// Find syntax errors, unknown names, type errors and cycles, and write nothing
+    #[arg(long, conflicts_with = "watch")]
+    dry_run: bool,
+    /// Run again whenever files arrive or a source table commits
+    #[arg(long)]
+    watch: bool,
+    /// Print each run as a line of JSON on standard output
+    #[arg(long)]
+    json: bool,
 }
 
 impl Run {
@@ -34,31 +52,115 @@ impl Run {
             .collect::<Result<Vec<_>, _>>()?;
         notebooks.sort();
         notebooks.dedup();
+        let request = RunRequest {
+            notebooks,
+            tables: self.select,
+            is_full_refresh: self.full_refresh,
+            is_retry: self.retry,
+            is_dry_run: self.dry_run,
+            watches: self.watch,
+            ..RunRequest::default()
+        };
         let has_failed = Arc::new(AtomicBool::new(false));
-        let (mut flow, on_failure) = (Arc::<Flow>::default(), has_failed.clone());
-        let status = run_job(
-            workspace,
-            global.options(),
-            Job::RunFlow(executor::RunRequest { notebooks, ..Default::default() }),
-            "",
-            move |event| match event {
-                EventKind::FlowPlanned(planned) => flow = planned,
-                EventKind::TaskChanged { index, task } => report_task(&flow, index, &task),
-                EventKind::RunEnded(run) => {
-                    on_failure.store(
-                        run.count(|state| matches!(state, TaskState::Failed(_))) > 0,
-                        Ordering::Relaxed,
-                    );
-                    console::line(&summary(&run));
+        let mut report = Report {
+            request: request.clone(),
+            prints_json: self.json,
+            flow: Arc::default(),
+            labels: Vec::new(),
+            has_failed: has_failed.clone(),
+        };
+        let job = Job::RunFlow(request);
+        let status =
+            run_job(workspace, global.options(), job, "", move |event| report.receive(event))?;
+        let has_failed = status == Status::Success && has_failed.load(Ordering::Relaxed);
+        Ok(if has_failed { Status::Failure } else { status })
+    }
+}
+
+struct Report {
+    request: RunRequest,
+    prints_json: bool,
+    flow: Arc<Flow>,
+    /// Of the run's tasks.
+    labels: Vec<String>,
+    /// Whether a task of the newest run failed.
+    has_failed: Arc<AtomicBool>,
+}
+
+impl Report {
+    fn receive(&mut self, event: EventKind) {
+        match event {
+            EventKind::RunQueued => {
+                console::line("Waiting for another run of this workspace to end")
+            }
+            EventKind::FlowPlanned(flow) => self.flow = flow,
+            EventKind::RunStarted(run) => {
+                self.labels = run.tasks.into_iter().map(|it| it.label).collect()
+            }
+            EventKind::TaskChanged { task, .. } => self.task(&task),
+            EventKind::RunEnded(run) => {
+                self.has_failed.store(run.state_name() == "failed", Ordering::Relaxed);
+                console::line(&self.summary(&run));
+                if self.prints_json {
+                    run_json::print_run(&run, self.request.is_dry_run);
                 }
-                _ => {}
-            },
-        )?;
-        Ok(if status == Status::Success && has_failed.load(Ordering::Relaxed) {
-            Status::Failure
+            }
+            EventKind::Watching => {
+                console::line("Watching for new files and commits. Ctrl+C ends it.")
+            }
+            _ => {}
+        }
+    }
+
+    fn task(&self, task: &TaskRun) {
+        let label = &task.label;
+        let elapsed = task.elapsed.map(output::duration).unwrap_or_default();
+        console::line(&match &task.state {
+            TaskState::Waiting | TaskState::Running => {
+                return console::progress(&format!("{label}: "), task.progress);
+            }
+            TaskState::Done => format!("✓ {label}  {elapsed}"),
+            TaskState::Failed(_) => {
+                format!("✗ {label}  {}, cell {}", task.notebook.display(), task.cell + 1)
+            }
+            TaskState::Cancelled => format!("⊘ {label}  cancelled"),
+            TaskState::Skipped { failed } => {
+                format!(
+                    "⊘ {label}  skipped, because {} failed",
+                    self.labels.get(*failed).map_or("", |it| it)
+                )
+            }
+        });
+        task.receipts.iter().for_each(|receipt| console::receipt("    ", receipt, None));
+        if self.request.is_dry_run {
+            task.notices.iter().for_each(|notice| console::line(&format!("note: {notice}")));
+        }
+        if let TaskState::Failed(failure) = &task.state {
+            let planned = self.flow.tasks.iter().find(|it| task.is_of(it));
+            console::failure(failure, planned.map_or("", |it| &it.source));
+        }
+    }
+
+    fn summary(&self, run: &executor::Run) -> String {
+        if run.tasks.is_empty() {
+            let why = if self.request.is_retry {
+                "the last run left nothing undone"
+            } else {
+                "no notebook has a cell that writes"
+            };
+            return format!("Nothing to run: {why}");
+        }
+        let counts = ["done", "failed", "skipped", "cancelled"].into_iter().filter_map(|name| {
+            let count = run.count(|state| state.name() == name);
+            (count > 0).then(|| format!("{count} {name}"))
+        });
+        let title = if self.request.is_dry_run {
+            "Dry run".to_owned()
         } else {
-            status
-        })
+            format!("Run {}", run.number)
+        };
+        let elapsed = output::duration(run.elapsed.unwrap_or_default());
+        format!("{title}: {} in {elapsed}", counts.collect::<Vec<_>>().join(", "))
     }
 }
 
@@ -84,52 +186,4 @@ fn find_notebook(workspace: &Workspace, typed: &Path) -> Result<PathBuf, CliErro
             second.display()
         ))),
     }
-}
-
-fn report_task(flow: &Flow, index: usize, task: &TaskRun) {
-    let label = &task.label;
-    let elapsed = task.elapsed.map(output::duration).unwrap_or_default();
-    match &task.state {
-        TaskState::Waiting | TaskState::Running => {
-            return console::progress(&format!("{label}: "), task.progress);
-        }
-        TaskState::Done => console::line(&format!("✓ {label}  {elapsed}")),
-        TaskState::Failed(_) => console::line(&format!(
-            "✗ {label}  {}, cell {}",
-            task.notebook.display(),
-            task.cell + 1
-        )),
-        TaskState::Cancelled => console::line(&format!("⊘ {label}  cancelled")),
-        TaskState::Skipped { failed } => {
-            let cause = flow.tasks.get(*failed).map_or("", |it| &it.label);
-            console::line(&format!("⊘ {label}  skipped, because {cause} failed"));
-        }
-    }
-    task.receipts.iter().for_each(|receipt| console::receipt("    ", receipt, None));
-    if let (TaskState::Failed(failure), Some(task)) = (&task.state, flow.tasks.get(index)) {
-        console::failure(failure, &task.source);
-    }
-}
-
-fn summary(run: &executor::Run) -> String {
-    if run.tasks.is_empty() {
-        return "Nothing to run: no notebook has a cell that writes".to_owned();
-    }
-    let counts = [
-        (run.count(|state| *state == TaskState::Done), "done"),
-        (run.count(|state| matches!(state, TaskState::Failed(_))), "failed"),
-        (run.count(|state| matches!(state, TaskState::Skipped { .. })), "skipped"),
-        (run.count(|state| *state == TaskState::Cancelled), "cancelled"),
-    ];
-    let counts: Vec<_> = counts
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, what)| format!("{count} {what}"))
-        .collect();
-    format!(
-        "Run {}: {} in {}",
-        run.number,
-        counts.join(", "),
-        output::duration(run.elapsed.unwrap_or_default())
-    )
 }

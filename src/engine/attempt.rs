@@ -109,6 +109,11 @@ impl<'a> Attempt<'a> {
         self.context.state.clone()
     }
 
+    /// In a dry run of the flow, tables have neither rows nor a past.
+    pub(super) fn is_stand_in(&self) -> bool {
+        self.catalog.workspace().is_stand_in()
+    }
+
     pub(super) fn scope(&self) -> Scope<'a> {
         Scope {
             statement: self.statement,
@@ -195,9 +200,9 @@ impl<'a> Attempt<'a> {
         scope: Scope<'_>,
     ) -> Result<Snapshot> {
         let table = self.table(table, scope)?;
-        match as_of {
-            Some(as_of) => Ok(table.snapshot_at(self.as_of(as_of, scope)?).await?),
-            None => self.snapshot(&table).await,
+        match as_of.map(|as_of| self.as_of(as_of, scope)).transpose()? {
+            Some(moment) if !self.is_stand_in() => Ok(table.snapshot_at(moment).await?),
+            _ => self.snapshot(&table).await,
         }
     }
 

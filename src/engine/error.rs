@@ -1,6 +1,6 @@
 //! Why a statement failed, where in its text, and what became of its table.
 
-use std::{fmt, ops::Range};
+use std::{error::Error, fmt, io, ops::Range};
 
 use datafusion::{arrow::error::ArrowError, error::DataFusionError};
 
@@ -47,39 +47,30 @@ impl EngineError {
         matches!(*self.cause, Cause::Lake(LakeError::Cancelled))
     }
 
-    /// Whether the statement committed nothing, for a cause that may pass by itself.
+    /// Whether a write is known to have committed nothing, for a cause that may pass by itself.
     pub fn is_transient(&self) -> bool {
-        use datafusion::object_store;
-        use std::{
-            error::Error,
-            io::{self, ErrorKind::*},
+        const PASSING: [io::ErrorKind; 8] = {
+            use io::ErrorKind::*;
+            [
+                Interrupted,
+                TimedOut,
+                WouldBlock,
+                ResourceBusy,
+                StaleNetworkFileHandle,
+                ConnectionReset,
+                NetworkDown,
+                HostUnreachable,
+            ]
         };
         let first: &(dyn Error + 'static) = match &*self.cause {
-            Cause::Lake(LakeError::Conflict(_)) => return true,
-            Cause::Lake(LakeError::Storage(object_store::Error::Generic { source, .. })) => {
-                source.as_ref()
-            }
             Cause::Query(error) => error,
             other => other,
         };
         let mut causes = std::iter::successors(Some(first), |error| (*error).source());
-        causes.any(|error| {
-            error.downcast_ref::<io::Error>().is_some_and(|it| {
-                matches!(
-                    it.kind(),
-                    Interrupted
-                        | TimedOut
-                        | WouldBlock
-                        | ResourceBusy
-                        | StaleNetworkFileHandle
-                        | ConnectionReset
-                        | ConnectionAborted
-                        | NetworkDown
-                        | NetworkUnreachable
-                        | HostUnreachable
-                )
-            })
-        })
+        let may_pass = causes.any(|it| {
+            it.downcast_ref::<io::Error>().is_some_and(|it| PASSING.contains(&it.kind()))
+        });
+        self.is_conflict() || may_pass && self.aftermath.is_some()
     }
 
     pub(super) fn is_conflict(&self) -> bool {
@@ -147,7 +138,7 @@ impl fmt::Display for EngineError {
     }
 }
 
-impl std::error::Error for EngineError {}
+impl Error for EngineError {}
 
 impl From<Cause> for EngineError {
     fn from(cause: Cause) -> Self {

@@ -48,6 +48,9 @@ pub(super) fn rows<'a>(
 ) -> BoxFuture<'a, Result<Option<RecordBatch>>> {
     async move {
         let TableRef::Named(Name { parts, .. }) = table else { return Ok(None) };
+        if let Some(rows) = system_rows(attempt, parts)? {
+            return Ok(Some(rows));
+        }
         let (lakehouse, name) = match parts.as_slice() {
             [schema, name] if same_name(schema, "information_schema") => {
                 (&scope.current.lakehouse, name)
@@ -82,6 +85,24 @@ pub(super) fn rows<'a>(
         Ok(Some(RecordBatch::try_from_iter_with_nullable(arrays)?))
     }
     .boxed()
+}
+
+/// A lakehouse that is really called `system` hides these.
+fn system_rows(attempt: &Attempt<'_>, name: &[String]) -> Result<Option<RecordBatch>> {
+    let [lakehouse, schema, name] = name else { return Ok(None) };
+    let tables: Vec<_> =
+        attempt.engine.system_tables.iter().filter(|it| same_name(it.schema, schema)).collect();
+    if tables.is_empty()
+        || !same_name(lakehouse, "system")
+        || attempt.catalog.lakehouse(lakehouse).is_ok()
+    {
+        return Ok(None);
+    }
+    let Some(table) = tables.iter().find(|it| same_name(it.name, name)) else {
+        let near = did_you_mean(name, tables.iter().map(|it| it.name));
+        return Err(EngineError::sql(format!("system.{schema} has no \"{name}\".{near}")));
+    };
+    Ok(Some((table.rows)(attempt.catalog.workspace())?))
 }
 
 async fn of_lakehouse(

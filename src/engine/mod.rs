@@ -15,7 +15,7 @@ pub mod spark;
 mod statements;
 mod zoned;
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use datafusion::{
     arrow::array::RecordBatch,
@@ -31,7 +31,7 @@ pub use self::{
     spark::functions::manual::{FunctionEntry, function_entries},
 };
 use crate::{
-    lake::{Catalog, Monitor, Receipt, Store},
+    lake::{Catalog, LakeError, Monitor, Receipt, Store},
     sql::{Statement, StatementKind},
     workspace::Workspace,
 };
@@ -43,6 +43,14 @@ pub struct Engine {
     state: SessionState,
     memory: usize,
     is_read_only: bool,
+    system_tables: &'static [SystemTable],
+}
+
+/// A table of the lakehouse `system`, whose rows a layer above the engine supplies.
+pub struct SystemTable {
+    pub schema: &'static str,
+    pub name: &'static str,
+    pub rows: fn(&Workspace) -> Result<RecordBatch, LakeError>,
 }
 
 pub enum Outcome {
@@ -69,6 +77,7 @@ const MAX_ATTEMPTS: u32 = 100;
 
 impl Engine {
     pub fn new(workspace: Workspace, store: Store, options: &Options) -> Result<Self> {
+        settings::Settings::default().configure(&workspace)?;
         let memory = options.memory.unwrap_or_else(runtime::default_memory);
         let state = runtime::session_state(&workspace, &store, memory, options.threads())?;
         Ok(Self {
@@ -76,7 +85,18 @@ impl Engine {
             state,
             memory,
             is_read_only: options.is_read_only,
+            system_tables: &[],
         })
+    }
+
+    pub fn with_system_tables(self, system_tables: &'static [SystemTable]) -> Self {
+        Self { system_tables, ..self }
+    }
+
+    /// An engine that writes only in `folder`, takes only columns from files, and stores no rows.
+    pub fn standing_in(&self, folder: &Path) -> Result<Self> {
+        let catalog = self.catalog.standing_in(folder)?;
+        Ok(Self { catalog, state: self.state.clone(), is_read_only: false, ..*self })
     }
 
     pub fn catalog(&self) -> &Catalog {

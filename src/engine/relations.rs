@@ -20,6 +20,7 @@ use super::{
     spark, statements,
 };
 use crate::{
+    lake::Moment,
     ops,
     sql::{self, Relation, RelationSource, Statement, StatementKind, TableRef},
 };
@@ -34,7 +35,7 @@ impl Attempt<'_> {
         scope: Scope<'_>,
     ) -> Result<Listing> {
         let (path, options) =
-            (self.catalog.local_path(path, &scope.current.lakehouse)?, options.to_vec());
+            (self.catalog.source_path(path, &scope.current.lakehouse)?, options.to_vec());
         let mode = spark::Mode::current();
         let list = move || mode.within(|| files::list(&path, &options));
         Ok(tokio::task::spawn_blocking(list).await??)
@@ -47,7 +48,8 @@ impl Attempt<'_> {
         let readers = readers.chain(scope.sees_temporary_views.then_some(self.statement));
         let listing =
             readers.fold(listing, |files, it| files.read_by(it.source.slice(it.span.clone())));
-        Ok(tokio::task::spawn_blocking(move || listing.open(&monitor)).await??)
+        let table = tokio::task::spawn_blocking(move || listing.open(&monitor)).await??;
+        Ok(if self.is_stand_in() { table.without_rows() } else { table })
     }
 
     /// Boxed, because a view's relations come back here.
@@ -80,9 +82,11 @@ impl Attempt<'_> {
                     let table = self.table(table, scope)?;
                     let snapshot = self.snapshot(&table).await?;
                     let last = last.as_ref().map(|last| self.moment(last, scope)).transpose()?;
-                    let versions = table
-                        .versions_between(self.moment(first, scope)?, last, snapshot.version())
-                        .await?;
+                    let (first, last) = match self.moment(first, scope)? {
+                        _ if self.is_stand_in() => (Moment::Version(snapshot.version()), None),
+                        first => (first, last),
+                    };
+                    let versions = table.versions_between(first, last, snapshot.version()).await?;
                     self.read.push((table, snapshot.version()));
                     self.inputs.push(Input::Text(format!("{:?}", snapshot.bookmark())));
                     scan("changes", ops::table_changes(&snapshot, versions).await?)

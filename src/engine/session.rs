@@ -47,13 +47,16 @@ pub struct TemporaryView {
 
 impl Session {
     pub fn new(catalog: &Catalog) -> Self {
+        let mut settings = Settings::default();
+        // No engine starts with a configuration that fails.
+        let _ = settings.configure(catalog.workspace());
         Self {
             current: catalog.default_schema(),
             parameters: catalog.workspace().parameters().clone(),
             variables: Variables::new(),
             is_dry_run: false,
             refreshes_fully: false,
-            settings: Settings::default(),
+            settings,
             temporary_views: BTreeMap::new(),
         }
     }
@@ -80,6 +83,10 @@ impl Session {
         let view_modes: Vec<_> =
             view_modes.map(|(name, view)| (name, &view.context, view.mode)).collect();
         format!("{} {:?} {variables:?} {view_modes:?}", self.current, self.settings.list(None))
+    }
+
+    pub fn adopt_temporary_views(&mut self, other: Self) {
+        self.temporary_views.extend(other.temporary_views);
     }
 
     /// `name` is that of a reference with no qualifier.

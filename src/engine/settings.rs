@@ -7,6 +7,7 @@ use crate::{
     lake::Layout,
     ops::Shortcuts,
     sql::{UnknownZone, Zone, fold, parse_size, same_name},
+    workspace::Workspace,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -61,6 +62,17 @@ impl Settings {
         self.given.retain(|(key, _)| !same_name(key, typed_key));
         self.given.push((typed_key.to_owned(), value.to_owned()));
         Ok(notice)
+    }
+
+    /// Takes those of a pipeline's `configuration` that are settings. The rest are only parameters.
+    pub(super) fn configure(&mut self, workspace: &Workspace) -> Result<()> {
+        const PREFIXES: [&str; 4] =
+            ["lakebook.", "spark.databricks.", "spark.microsoft.", "spark.sql."];
+        let configuration = workspace.pipeline().into_iter().flat_map(|it| &it.configuration);
+        let mut settings =
+            configuration.filter(|(key, _)| PREFIXES.iter().any(|it| fold(key).starts_with(it)));
+        let outcome = settings.try_for_each(|(key, value)| self.set(key, value).map(drop));
+        outcome.map_err(|error| error.within("the pipeline's configuration"))
     }
 
     /// Takes back one setting, or all.

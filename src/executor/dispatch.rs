@@ -9,7 +9,7 @@ use futures::{
 use tokio::task::JoinError;
 
 use super::{
-    Ending, EventKind, Failure, Job, JobContext, Output, catalog, export, history, runner,
+    Ending, EventKind, Failure, Job, JobContext, Output, catalog, course, export, history, runner,
     statements,
 };
 use crate::{
@@ -62,7 +62,7 @@ async fn run(
         Job::OpenTables(names) => return catalog::open_tables(context, names).await,
         Job::RunFlow(request) => return runner::run_flow(context, request).await,
         Job::PlanFlow => {
-            EventKind::FlowPlanned(context.blocking(|it| runner::plan(&it)).await?.into())
+            EventKind::FlowPlanned(context.blocking(|it| course::plan(&it)).await?.into())
         }
         Job::FetchPage { result, page } => {
             let page =

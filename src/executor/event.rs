@@ -41,6 +41,8 @@ pub enum EventKind {
         name: TableName,
         details: Result<Arc<TableDetails>, Failure>,
     },
+    /// Another run of the workspace is under way, and this one waits for its end.
+    RunQueued,
     FlowPlanned(Arc<Flow>),
     /// The run has the chosen tasks of the `FlowPlanned` before it, in the same order and by `id`.
     RunStarted(Run),
@@ -50,6 +52,8 @@ pub enum EventKind {
         task: TaskRun,
     },
     RunEnded(Run),
+    /// A job that watches has run, and waits for an input to change.
+    Watching,
     /// Newest first.
     RunsLoaded(Vec<Run>),
     ModelsLoaded(Vec<Result<Arc<Model>, Failure>>),

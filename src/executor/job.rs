@@ -57,10 +57,16 @@ pub struct RunRequest {
     pub notebooks: Vec<PathBuf>,
     /// Runs only these tasks, if there are any.
     pub tasks: Vec<Selection>,
+    /// And those that write these tables, each as `[+]name[+]` for ancestors and descendants.
+    pub tables: Vec<String>,
     /// The datasets among the tasks forget their rows and progress, and start over.
     pub is_full_refresh: bool,
     /// Runs only what the last run failed, skipped or never came to.
     pub is_retry: bool,
+    /// Runs on empty stand-ins for the tables, and leaves no trace. The run has the number 0.
+    pub is_dry_run: bool,
+    /// Runs again whenever an input changes, until the job is cancelled.
+    pub watches: bool,
 }
 
 #[derive(Debug, Clone)]

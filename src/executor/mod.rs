@@ -3,17 +3,20 @@
 //! Every job ends exactly once, and a panic in one is only a failed job.
 
 mod catalog;
+mod course;
 mod describe;
 mod dispatch;
 mod event;
 mod export;
 mod history;
+mod history_tables;
 mod job;
 mod results;
 mod run;
 mod runner;
 mod statements;
 mod task;
+mod watch;
 
 use std::{
     collections::HashMap,
@@ -23,6 +26,7 @@ use std::{
 
 pub use describe::{Tone, describe_receipt};
 pub use event::*;
+use futures::FutureExt;
 pub use job::{Export, Job, JobId, ResultId, RunRequest, SessionId};
 pub use run::{Run, TaskRun, TaskState};
 use tokio::runtime::Runtime;
@@ -32,7 +36,7 @@ use self::{results::Results, statements::Sessions};
 pub use crate::engine::Options;
 use crate::{
     engine::{Engine, EngineError},
-    lake::{Monitor, Progress, local_store},
+    lake::{Monitor, Progress, Store, local_store},
     workspace::Workspace,
 };
 
@@ -78,6 +82,15 @@ impl Executor {
         options: Options,
         emit: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Self, ExecutorError> {
+        Self::start_on(local_store(), workspace, options, emit)
+    }
+
+    pub fn start_on(
+        store: Store,
+        workspace: Workspace,
+        options: Options,
+        emit: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Result<Self, ExecutorError> {
         let threads = options.threads();
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(threads)
@@ -86,7 +99,8 @@ impl Executor {
             .enable_time()
             .build()?;
         let shared = Shared {
-            engine: Engine::new(workspace, local_store(), &options)?,
+            engine: Engine::new(workspace, store, &options)?
+                .with_system_tables(history_tables::TABLES),
             threads,
             emit: Box::new(emit),
             running: Mutex::default(),
@@ -154,6 +168,10 @@ impl JobContext {
 
     fn workspace(&self) -> &Workspace {
         self.engine().catalog().workspace()
+    }
+
+    async fn pause(&self, duration: Duration) -> Result<(), EngineError> {
+        self.monitor.unless_cancelled(tokio::time::sleep(duration).map(Ok)).await
     }
 
     /// Runs file work off the threads that run queries.

@@ -45,6 +45,9 @@ pub struct TaskRun {
     pub receipts: Vec<Receipt>,
     /// What its other statements said.
     pub notices: Vec<String>,
+    /// A digest of each statement that had written when the task failed. A retry leaves these out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub finished_writes: Vec<u64>,
     #[serde(skip)]
     pub progress: Option<Progress>,
 }
@@ -63,7 +66,26 @@ pub enum TaskState {
     Cancelled,
 }
 
+impl TaskState {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Waiting => "waiting",
+            Self::Running => "running",
+            Self::Done => "done",
+            Self::Failed(_) => "failed",
+            Self::Skipped { .. } => "skipped",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
 impl Run {
+    /// For a run that has ended: `failed` or `cancelled` if any task was, and else `done`.
+    pub fn state_name(&self) -> &'static str {
+        let is_present = |name: &&str| self.count(|state| state.name() == *name) > 0;
+        ["failed", "cancelled"].into_iter().find(is_present).unwrap_or("done")
+    }
+
     pub fn count(&self, is_wanted: impl Fn(&TaskState) -> bool) -> usize {
         self.tasks.iter().filter(|task| is_wanted(&task.state)).count()
     }
@@ -84,8 +106,13 @@ impl TaskRun {
             elapsed: None,
             receipts: Vec::new(),
             notices: Vec::new(),
+            finished_writes: Vec::new(),
             progress: None,
         }
+    }
+
+    pub fn kind_name(&self) -> &'static str {
+        self.dataset.map_or("cell", DatasetRole::name)
     }
 
     /// Whether this is a run of that task. Runs that were stored with no id go by their cell.

@@ -1,100 +1,63 @@
 //! A run of the flow. Independent tasks go side by side, and a failure stops only what waits for it.
 
-use std::{
-    collections::BTreeSet,
-    path::PathBuf,
-    sync::{Arc, Mutex},
-    time::Instant,
-};
+use std::{sync::Arc, time::Instant};
 
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 
 use super::{
-    Ending, EventKind, Failure, JobContext, Run, RunRequest, TaskRun, TaskState, history, lock,
-    task::{self, Course},
+    Ending, EventKind, JobContext, Run, RunRequest, TaskRun, TaskState,
+    course::{self, Course},
+    history, lock, task, watch,
 };
-use crate::flow::{self, Flow, Records, Schedule, Stamper};
-
-/// The flow of the whole workspace, with what is stale.
-pub(super) fn plan(context: &JobContext) -> Result<Flow, Ending> {
-    let mut flow = derive(context, &[])?;
-    Records::load(context.workspace()).assess(&mut flow, &Stamper::new(context.engine().catalog()));
-    Ok(flow)
-}
+use crate::flow::Schedule;
 
 /// The job fails only if the run can't take place. What its tasks did is in `RunEnded`.
 pub(super) async fn run_flow(context: &JobContext, request: RunRequest) -> Result<(), Ending> {
-    context.engine().check_writable()?;
-    let course = Arc::new(context.blocking(move |context| prepare(&context, &request)).await?);
+    if !request.is_dry_run {
+        context.engine().check_writable()?;
+    }
+    match request.watches {
+        true => watch::watch(context, request).await,
+        false => run_once(context, &request).await.map(drop),
+    }
+}
+
+pub(super) async fn run_once(
+    context: &JobContext,
+    request: &RunRequest,
+) -> Result<(Arc<Course>, Run), Ending> {
+    let is_real = !request.is_dry_run;
+    let _turn = if is_real { Some(course::take_turn(context).await?) } else { None };
+    let course = Arc::new(Course::prepare(context, request).await?);
     context.emit(EventKind::FlowPlanned(course.flow.clone()));
-    let number =
-        context.blocking(|context| Ok(history::claim_number(context.workspace())?)).await?;
-    let run = run_tasks(context, &course, number).await;
-    let ended = run.clone();
+    let starting = course.clone();
+    let number = context.blocking(move |context| {
+        starting.flow.make_schemas(starting.engine(&context).catalog())?;
+        Ok(if is_real { history::claim_number(context.workspace())? } else { 0 })
+    });
+    let run = run_tasks(context, &course, number.await?).await;
+    let (ended, record) = (course.clone(), run.clone());
     let recorded = context.blocking(move |context| {
-        lock(&course.records).save(context.workspace())?;
-        Ok(history::record(context.workspace(), &ended)?)
+        if is_real {
+            history::record(context.workspace(), &record)?;
+            lock(&ended.records).save(context.workspace())?;
+        }
+        Ok(())
     });
     let recorded = recorded.await;
+    context.emit(EventKind::RunEnded(run.clone()));
     let was_cancelled = run.count(|state| *state == TaskState::Cancelled) > 0;
-    context.emit(EventKind::RunEnded(run));
-    if was_cancelled { Err(Ending::Cancelled) } else { recorded }
+    if was_cancelled { Err(Ending::Cancelled) } else { recorded.map(|()| (course, run)) }
 }
 
-/// With no notebooks named, the flow of the whole workspace.
-fn derive(context: &JobContext, notebooks: &[PathBuf]) -> Result<Flow, Ending> {
-    let notebooks =
-        if notebooks.is_empty() { &context.workspace().flow_notebooks()? } else { notebooks };
-    Ok(flow::derive(context.engine().catalog(), notebooks))
-}
-
-pub(super) fn prepare(context: &JobContext, request: &RunRequest) -> Result<Course, Ending> {
-    let flow = derive(context, &request.notebooks)?;
-    let mut chosen: BTreeSet<_> = if request.tasks.is_empty() {
-        flow.indexes().collect()
-    } else {
-        flow.select(&request.tasks)
+async fn run_tasks(context: &JobContext, course: &Arc<Course>, number: u64) -> Run {
+    let mut run = Run {
+        number,
+        started_at: chrono::Utc::now(),
+        elapsed: None,
+        is_full_refresh: course.is_full_refresh,
+        tasks: course.tasks().map(|task| course.waiting(task)).collect(),
     };
-    let mut is_full_refresh = request.is_full_refresh;
-    if request.is_retry {
-        let message = "The last run left no record, so there is no failure to retry from";
-        let last =
-            history::last(context.workspace())?.ok_or(Ending::Failed(Failure::of(message)))?;
-        // A task is also new to the last run if that stopped at a cell which didn't parse.
-        let unfinished: Vec<_> =
-            last.tasks.iter().filter(|it| it.state != TaskState::Done).collect();
-        chosen.retain(|index| {
-            flow.tasks.get(*index).is_some_and(|task| {
-                match last.tasks.iter().find(|it| it.is_of(task)) {
-                    Some(past) => past.state != TaskState::Done,
-                    None => unfinished.iter().any(|it| {
-                        it.notebook == task.notebook
-                            && it.cell == task.cell
-                            && !flow.tasks.iter().any(|task| it.is_of(task))
-                    }),
-                }
-            })
-        });
-        is_full_refresh |= last.is_full_refresh;
-    }
-    if request.is_full_refresh {
-        chosen = flow.with_whole_tables(chosen);
-    }
-    Ok(Course {
-        flow: flow.into(),
-        chosen,
-        is_full_refresh,
-        stamper: Stamper::new(context.engine().catalog()),
-        records: Mutex::new(Records::load(context.workspace())),
-    })
-}
-
-pub(super) async fn run_tasks(context: &JobContext, course: &Arc<Course>, number: u64) -> Run {
-    let chosen = || course.chosen.iter().filter_map(|index| course.flow.tasks.get(*index));
-    let (tasks, is_full_refresh) =
-        (chosen().map(TaskRun::waiting).collect(), course.is_full_refresh);
-    let mut run =
-        Run { number, started_at: chrono::Utc::now(), elapsed: None, is_full_refresh, tasks };
     context.emit(EventKind::RunStarted(run.clone()));
     let started = Instant::now();
 
@@ -120,7 +83,7 @@ pub(super) async fn run_tasks(context: &JobContext, course: &Arc<Course>, number
             let record = TaskRun {
                 state: TaskState::Running,
                 started_after: Some(started.elapsed()),
-                ..TaskRun::waiting(task)
+                ..course.waiting(task)
             };
             change(index, &mut |task| task.clone_from(&record));
             let work = task::run(

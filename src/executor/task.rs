@@ -1,30 +1,17 @@
 //! One task of a run: skipped if it is a dataset with nothing to do, and retried if a fault may pass.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
-use futures::{FutureExt, TryStreamExt};
+use futures::{TryFutureExt, TryStreamExt};
 
-use super::{Ending, EventKind, Failure, JobContext, TaskRun, lock, watching};
+use super::{Ending, EventKind, Failure, JobContext, TaskRun, course::Course, lock, watching};
 use crate::{
     engine::{EngineError, Outcome, Session},
-    flow::{Flow, Problem, Records, Stamp, Stamper, Stamps, Task},
+    flow::{Problem, Stamp, Stamps, Task, digest},
     lake::{Monitor, Receipt, Refresh},
     output,
-    sql::Statement,
+    sql::{Statement, StatementKind},
 };
-
-/// What the tasks of one run share.
-pub(super) struct Course {
-    pub(super) flow: Arc<Flow>,
-    pub(super) chosen: BTreeSet<usize>,
-    pub(super) is_full_refresh: bool,
-    pub(super) stamper: Stamper,
-    pub(super) records: Mutex<Records>,
-}
 
 /// The pauses before each further try of a statement.
 const BACKOFF: [Duration; 4] = [
@@ -42,26 +29,33 @@ pub(super) async fn run(
     index: usize,
     record: TaskRun,
 ) -> (TaskRun, Ending) {
-    let mut running = Running { monitor: context.monitor.child(), context, index, record };
-    let ending = running.bring_up_to_date(&course, &task).await.err().unwrap_or(Ending::Succeeded);
-    if ending != Ending::Succeeded {
-        lock(&course.records).fail(&task);
+    let monitor = context.monitor.child();
+    let mut running = Running { context: &context, course: &course, monitor, index, record };
+    let outcome = match &task.problem {
+        Some(Problem { message, span }) => {
+            Err(Ending::Failed(Failure { span: span.clone(), ..Failure::of(message) }))
+        }
+        None if course.stand_in.is_some() => running.rehearse(&task).await.map_err(Ending::from),
+        None => running.bring_up_to_date(&task).await.map_err(Ending::from),
+    };
+    match outcome {
+        Ok(()) => running.record.finished_writes.clear(),
+        Err(_) => lock(&course.records).fail(&task),
     }
-    (running.record, ending)
+    (running.record, outcome.err().unwrap_or(Ending::Succeeded))
 }
 
-struct Running {
-    context: JobContext,
+struct Running<'a> {
+    context: &'a JobContext,
+    course: &'a Course,
     monitor: Monitor,
     index: usize,
     record: TaskRun,
 }
 
-impl Running {
-    async fn bring_up_to_date(&mut self, course: &Course, task: &Task) -> Result<(), Ending> {
-        if let Some(Problem { message, span }) = task.problem.clone() {
-            return Err(Ending::Failed(Failure { span, ..Failure::of(message) }));
-        }
+impl Running<'_> {
+    async fn bring_up_to_date(&mut self, task: &Task) -> Result<(), EngineError> {
+        let course = self.course;
         let (mut stamps, before) = stamps_of(course, task);
         if let Some(version) = before.and_then(Stamp::version)
             && !course.is_full_refresh
@@ -70,11 +64,7 @@ impl Running {
             self.record.receipts.push(skipped(task, version));
             return Ok(());
         }
-        let mut session = task.session.clone();
-        session.refreshes_fully = course.is_full_refresh;
-        for statement in task.statements.iter() {
-            self.persevere(&mut session, statement).await?;
-        }
+        self.execute_all(task).await?;
         let (mut after, receipt) = (None, self.record.receipts.last());
         if task.dataset.is_some() {
             // An input that changed meanwhile may change back, and must then not pass for the same.
@@ -85,6 +75,33 @@ impl Running {
         let mut records = lock(&course.records);
         records.succeed(task, stamps, after, receipt);
         receipt.into_iter().for_each(|receipt| records.follow(task, before, receipt));
+        Ok(())
+    }
+
+    /// What becomes of the stand-ins is of no interest, but for what the receipts warn of.
+    async fn rehearse(&mut self, task: &Task) -> Result<(), EngineError> {
+        let outcome = self.execute_all(task).await;
+        self.record.notices = self.record.receipts.drain(..).flat_map(|it| it.notices).collect();
+        outcome.map_err(|error| EngineError { aftermath: None, ..error })
+    }
+
+    async fn execute_all(&mut self, task: &Task) -> Result<(), EngineError> {
+        let mut session = task.session.clone();
+        session.refreshes_fully = self.course.is_full_refresh;
+        let mut writes = 0;
+        for statement in task.statements.iter() {
+            if !session.writes_to_the_lake(statement) {
+                self.persevere(&mut session, statement).await?;
+                continue;
+            }
+            let text = digest(&statement.source.resolved(statement.span.clone()));
+            if self.record.finished_writes.get(writes) != Some(&text) {
+                self.record.finished_writes.truncate(writes);
+                self.persevere(&mut session, statement).await?;
+                self.record.finished_writes.push(text);
+            }
+            writes += 1;
+        }
         Ok(())
     }
 
@@ -100,9 +117,7 @@ impl Running {
                     let notice =
                         format!("Tried again after {}: {}", output::duration(pause), error.cause);
                     self.record.notices.push(notice);
-                    self.monitor
-                        .unless_cancelled(tokio::time::sleep(pause).map(Ok::<_, EngineError>))
-                        .await?;
+                    self.context.pause(pause).await?;
                 }
                 outcome => return outcome,
             }
@@ -115,18 +130,27 @@ impl Running {
         session: &mut Session,
         statement: &Statement,
     ) -> Result<(), EngineError> {
-        let Self { context, monitor, index, record } = self;
+        let Self { context, course, monitor, index, record } = self;
+        let is_dry_run = course.stand_in.is_some();
+        // A stand-in has no past to go back to.
+        if is_dry_run && matches!(statement.kind, StatementKind::Restore { .. }) {
+            return Ok(());
+        }
         let report = |progress| {
             let task = TaskRun { progress: Some(progress), ..record.clone() };
             context.emit(EventKind::TaskChanged { index: *index, task })
         };
-        match watching(monitor, context.engine().execute(session, statement, monitor), report)
+        match watching(monitor, course.engine(context).execute(session, statement, monitor), report)
             .await?
         {
+            Outcome::Rows(_) if is_dry_run => {}
             // A query among the writes may be there to fail the task.
-            Outcome::Rows(rows) => {
-                let drained = rows.stream.err_into::<EngineError>().try_for_each(async |_| Ok(()));
-                monitor.unless_cancelled(drained).await?
+            Outcome::Rows(mut rows) => {
+                while monitor
+                    .unless_cancelled(rows.stream.try_next().map_err(EngineError::from))
+                    .await?
+                    .is_some()
+                {}
             }
             Outcome::Receipt(receipt) | Outcome::Preview { receipt, .. } => {
                 record.receipts.push(receipt)

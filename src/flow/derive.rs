@@ -11,21 +11,21 @@ use super::{
     access::Access,
     declared::{self, role_of},
     names::{Key, Names, Resource},
-    order,
+    order, pipeline,
     task::digest,
 };
 use crate::{
     engine::Session,
     lake::{Catalog, Layer},
     sql::{self, Statement},
-    workspace::{Cell, CellKind, Notebook, Workspace},
+    workspace::{Cell, CellKind, Notebook, Workspace, has_extension},
 };
 
 /// A SQL cell with its index in its notebook. A notebook that can't be read is one failed cell.
-struct ParsedCell {
+pub(super) struct ParsedCell {
     index: usize,
     cell: Cell,
-    statements: Result<Vec<Statement>, Problem>,
+    pub(super) statements: Result<Vec<Statement>, Problem>,
 }
 
 /// Runs nothing, and can't fail: whatever is wrong becomes the problem of a task.
@@ -33,11 +33,19 @@ pub fn derive(catalog: &Catalog, notebooks: &[PathBuf]) -> Flow {
     let workspace = catalog.workspace();
     let is_whole =
         || workspace.flow_notebooks().is_ok_and(|all| all.iter().all(|it| notebooks.contains(it)));
-    let notebooks: Vec<_> = notebooks.iter().map(|path| (path, parse(workspace, path))).collect();
+    // Each file of a pipeline sees the temporary views of the others, also of those that don't run.
+    let others =
+        workspace.pipeline().and_then(|_| workspace.flow_notebooks().ok()).unwrap_or_default();
+    let others = others.iter().filter(|path| !notebooks.contains(path));
+    let mut files: Vec<_> = notebooks
+        .iter()
+        .chain(others)
+        .map(|path| (path.as_path(), parse(workspace, path)))
+        .collect();
     let mut names = Names::of(catalog);
     // `USE` may name a lakehouse that a later notebook creates, and so change where a schema goes.
     for _ in 0..2 {
-        for (_, cells) in &notebooks {
+        for (_, cells) in &files {
             let mut session = Session::new(catalog);
             for statement in cells.iter().flat_map(|cell| cell.statements.iter().flatten()) {
                 names.expect(statement, &session.current);
@@ -46,7 +54,15 @@ pub fn derive(catalog: &Catalog, notebooks: &[PathBuf]) -> Flow {
             }
         }
     }
-    let found = notebooks.into_iter().flat_map(|(path, cells)| tasks_of(path, cells, &names));
+    let start = match workspace.pipeline() {
+        Some(_) => {
+            pipeline::shared_session(files.iter_mut().map(|(path, cells)| (*path, cells)), &names)
+        }
+        None => Session::new(catalog),
+    };
+    files.truncate(notebooks.len());
+    let found =
+        files.into_iter().flat_map(|(path, cells)| tasks_of(path, cells, start.clone(), &names));
     let (mut tasks, mut accesses): (Vec<_>, Vec<_>) = found.unzip();
 
     let mut views = HashMap::<Key, Vec<Resource>>::new();
@@ -67,10 +83,17 @@ pub fn derive(catalog: &Catalog, notebooks: &[PathBuf]) -> Flow {
 }
 
 fn parse(workspace: &Workspace, path: &Path) -> Vec<ParsedCell> {
-    let notebook = match Notebook::load(&workspace.root().join(path)) {
+    let loaded = match has_extension(path, "py") {
+        true => Err(format!(
+            "{} is Python, and Lakebook runs only a pipeline's SQL files",
+            path.display()
+        )),
+        false => Notebook::load(&workspace.root().join(path)).map_err(|error| error.to_string()),
+    };
+    let notebook = match loaded {
         Ok(notebook) => notebook,
-        Err(error) => {
-            let problem = Problem { message: error.to_string(), span: None };
+        Err(message) => {
+            let problem = Problem { message, span: None };
             return vec![ParsedCell { index: 0, cell: Cell::default(), statements: Err(problem) }];
         }
     };
@@ -86,13 +109,20 @@ fn parse(workspace: &Workspace, path: &Path) -> Vec<ParsedCell> {
     parsed.collect()
 }
 
-fn tasks_of(notebook: &Path, cells: Vec<ParsedCell>, names: &Names<'_>) -> Vec<(Task, Access)> {
-    let mut session = Session::new(names.catalog);
+fn tasks_of(
+    notebook: &Path,
+    cells: Vec<ParsedCell>,
+    mut session: Session,
+    names: &Names<'_>,
+) -> Vec<(Task, Access)> {
+    let is_pipeline = names.catalog.workspace().pipeline().is_some();
+    let go_together =
+        |a: &Statement, b: &Statement| !is_pipeline && role_of(a).or(role_of(b)).is_none();
     let mut tasks = Vec::new();
     for ParsedCell { index, cell, statements } in cells {
         let source = Arc::<str>::from(cell.source);
         let parts: Vec<Result<&[Statement], Problem>> = match &statements {
-            Ok(all) => all.chunk_by(|a, b| role_of(a).or(role_of(b)).is_none()).map(Ok).collect(),
+            Ok(all) => all.chunk_by(go_together).map(Ok).collect(),
             Err(problem) => vec![Err(problem.clone())],
         };
         let (is_alone, mut plain_parts) = (parts.len() == 1, 0);

@@ -8,6 +8,7 @@ mod declared;
 mod derive;
 mod names;
 mod order;
+mod pipeline;
 mod schedule;
 mod select;
 mod stale;
@@ -16,7 +17,7 @@ mod task;
 
 pub use derive::derive;
 pub use schedule::Schedule;
-pub use select::Selection;
+pub use select::{Selection, UnknownTable};
 pub use stale::{Records, Staleness};
 pub use stamps::{Stamp, Stamper, Stamps};
-pub use task::{DatasetRole, Fingerprint, Flow, Problem, Task, TaskId, TaskKind};
+pub use task::{DatasetRole, Fingerprint, Flow, Problem, Task, TaskId, TaskKind, digest};

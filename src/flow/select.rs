@@ -2,7 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{DatasetRole, Flow, TaskId};
+use super::{DatasetRole, Flow, Task, TaskId};
+use crate::{
+    lake::{Catalog, Namespaces},
+    sql::{Name, did_you_mean, same_name},
+};
 
 /// A task, and whether to take along all that it waits for, and all that waits for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -12,7 +16,52 @@ pub struct Selection {
     pub with_descendants: bool,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("No task writes \"{name}\", and no flow has that name.{near}")]
+pub struct UnknownTable {
+    name: String,
+    near: String,
+}
+
 impl Flow {
+    /// The tasks that write `[+]table[+]`, or else those with that label.
+    pub fn selections(
+        &self,
+        typed: &str,
+        catalog: &Catalog,
+    ) -> Result<Vec<Selection>, UnknownTable> {
+        let name = typed.trim_matches('+');
+        let parts = Name {
+            parts: name.split('.').map(|it| it.trim_matches('`').to_owned()).collect(),
+            span: 0..0,
+        };
+        let table =
+            catalog.resolve_table(&parts, &catalog.default_schema()).map(|it| catalog.label(&it));
+        let writes_it = |task: &&Task| {
+            task.writes.iter().any(|it| same_name(it, table.as_deref().unwrap_or(name)))
+        };
+        let mut found: Vec<_> = self.tasks.iter().filter(writes_it).collect();
+        if found.is_empty() {
+            let ends_in_it = |task: &Task| {
+                task.writes
+                    .iter()
+                    .any(|it| it.rsplit('.').next().is_some_and(|it| same_name(it, name)))
+            };
+            found.extend(
+                self.tasks.iter().filter(|task| same_name(&task.label, name) || ends_in_it(task)),
+            );
+        }
+        if found.is_empty() {
+            let known = self.tasks.iter().flat_map(|task| task.writes.iter().chain([&task.label]));
+            return Err(UnknownTable { name: name.to_owned(), near: did_you_mean(name, known) });
+        }
+        let (with_ancestors, with_descendants) = (typed.starts_with('+'), typed.ends_with('+'));
+        Ok(found
+            .iter()
+            .map(|it| Selection { task: it.id.clone(), with_ancestors, with_descendants })
+            .collect())
+    }
+
     /// The indexes of the selected tasks. A task that has left the flow selects nothing.
     pub fn select(&self, selections: &[Selection]) -> BTreeSet<usize> {
         let roots = |is_wanted: fn(&Selection) -> bool| -> BTreeSet<usize> {

@@ -14,7 +14,7 @@ use crate::{
         files::{self, FileError},
     },
     lake::{Catalog, Entry, Namespaces, SchemaName, Table, TableName},
-    sql::{self, RelationSource, Statement, TableRef, fold},
+    sql::{self, RelationSource, Statement, StatementKind, TableRef, fold},
 };
 
 /// The state of all that a task reads, seen through its views.
@@ -60,19 +60,7 @@ impl Stamper {
     }
 
     pub fn inputs(&self, task: &Task) -> Stamps {
-        let mut walk = Walk {
-            stamper: self,
-            stamps: Stamps::default(),
-            views: HashSet::new(),
-            word: None,
-            has_stream: false,
-        };
-        let mut session = task.session.clone();
-        for statement in task.statements.iter() {
-            walk.statement(statement, &session.current, Some(&session));
-            // Running the task reports what fails.
-            let _ = session.remember(statement, &self.catalog);
-        }
+        let walk = self.walk(task);
         // With nothing new in its streams a flow adds no rows, whatever the time.
         let word = walk.word.filter(|_| task.dataset.is_some() && !walk.has_stream);
         Stamps { unseen: walk.stamps.unseen.or(word), ..walk.stamps }
@@ -85,6 +73,27 @@ impl Stamper {
             .or_else(|| of_table(&self.catalog.table(&self.catalog.find(name).ok()??).ok()?))
     }
 
+    /// The tables that a task names by a path or LOCATION, each with the lakehouse at which that starts.
+    pub fn table_paths(&self, task: &Task) -> Vec<(String, String)> {
+        self.walk(task).table_paths
+    }
+
+    fn walk(&self, task: &Task) -> Walk<'_> {
+        let (stamps, views, table_paths) = Default::default();
+        let mut walk =
+            Walk { stamper: self, stamps, views, table_paths, word: None, has_stream: false };
+        let mut session = task.session.clone();
+        for statement in task.statements.iter() {
+            walk.statement(statement, &session.current, Some(&session));
+            walk.table_paths.extend(
+                written_paths(statement).map(|path| (path, session.current.lakehouse.clone())),
+            );
+            // Running the task reports what fails.
+            let _ = session.remember(statement, &self.catalog);
+        }
+        walk
+    }
+
     fn known_table(&self, name: &TableName) -> Option<Stamp> {
         of_table(&self.catalog.table(self.tables.get(name)?).ok()?)
     }
@@ -95,6 +104,7 @@ struct Walk<'a> {
     stamps: Stamps,
     /// The temporary views that have been entered.
     views: HashSet<String>,
+    table_paths: Vec<(String, String)>,
     /// The first word of [`UNREPEATABLE`].
     word: Option<String>,
     has_stream: bool,
@@ -136,6 +146,7 @@ impl Walk<'_> {
         let name = match table {
             TableRef::Named(name) => catalog.resolve_table(name, current).ok()?.folded(),
             TableRef::Path { path, .. } => {
+                self.table_paths.push((path.clone(), current.lakehouse.clone()));
                 let stamp = of_table(&catalog.table_at(path, &current.lakehouse).ok()?)?;
                 self.note(path.clone(), Some(stamp));
                 return Some(());
@@ -168,7 +179,7 @@ impl Walk<'_> {
         current: &SchemaName,
     ) -> Option<Stamp> {
         let listing = match files::list(
-            &self.stamper.catalog.local_path(path, &current.lakehouse).ok()?,
+            &self.stamper.catalog.source_path(path, &current.lakehouse).ok()?,
             options,
         ) {
             Err(FileError::Missing { .. }) => return Some(Stamp::Missing),
@@ -188,6 +199,18 @@ impl Walk<'_> {
             None => self.stamps.unseen = Some(name),
         }
     }
+}
+
+fn written_paths(statement: &Statement) -> impl Iterator<Item = String> {
+    let paths = statement.writes().into_iter().filter_map(|write| match write {
+        sql::Write::Table { table: TableRef::Path { path, .. }, .. } => Some(path),
+        _ => None,
+    });
+    paths.chain(match &statement.kind {
+        StatementKind::CreateTable(create) => create.location.clone(),
+        StatementKind::Dataset(dataset) => dataset.table.location.clone(),
+        _ => None,
+    })
 }
 
 fn of_table(table: &Table) -> Option<Stamp> {

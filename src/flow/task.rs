@@ -117,6 +117,7 @@ impl DatasetRole {
     }
 }
 
-pub(super) fn digest(text: &str) -> u64 {
+/// The same in every build.
+pub fn digest(text: &str) -> u64 {
     Sha256::digest(text).first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes))
 }

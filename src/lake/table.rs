@@ -50,7 +50,7 @@ impl Table {
             entry.file_name().to_str()?.strip_suffix(".json")?.parse::<u64>().ok()
         });
         let (version, mut start) = (versions.max()?, Vec::new());
-        let commit = fs::File::open(log.join(format!("{version:020}.json"))).ok()?;
+        let commit = fs::File::open(commit_file(&self.folder, version)).ok()?;
         commit.take(START_BYTES).read_to_end(&mut start).ok()?;
         Some((version, String::from_utf8_lossy(&start).into_owned()))
     }
@@ -99,6 +99,10 @@ impl Table {
 /// Whether a folder is a Delta table's, even one that is damaged or has no commit yet.
 pub fn has_log_folder(folder: &Path) -> bool {
     folder.join(LOG_FOLDER).is_dir()
+}
+
+pub(super) fn commit_file(folder: &Path, version: u64) -> PathBuf {
+    folder.join(LOG_FOLDER).join(format!("{version:020}.json"))
 }
 
 /// A log with nothing but staged files is a CREATE that never committed.

@@ -2,6 +2,7 @@
 
 mod notebook;
 mod paths;
+mod pipeline;
 mod save;
 mod settings;
 mod stages;
@@ -9,10 +10,12 @@ mod stages;
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 pub use notebook::{Cell, CellKind, Notebook};
 pub use paths::LAKEHOUSES;
+pub use pipeline::Pipeline;
 pub use save::{StagedFile, save, sync_folder};
 pub use settings::{Settings, read_versioned, save_versioned};
 pub use stages::{Stage, StageKind};
@@ -24,6 +27,9 @@ use crate::sql::{Parameter, Parameters};
 pub struct Workspace {
     root: PathBuf,
     settings: Settings,
+    pipeline: Option<Arc<Pipeline>>,
+    /// The workspace for which this one stands in, during a dry run.
+    original: Option<Arc<Workspace>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -52,15 +58,29 @@ impl Workspace {
         if !root.is_dir() {
             return Err(WorkspaceError::NotAFolder(root));
         }
-        let settings = Settings::load(&root.join(settings::FILE_NAME))?;
-        Ok(Self { root, settings })
+        let mut settings = Settings::load(&root.join(settings::FILE_NAME))?;
+        let pipeline = Pipeline::load(&root)?;
+        if let Some(Pipeline { catalog, configuration, .. }) = &pipeline {
+            settings.name = settings.name.or(catalog.clone());
+            for (name, value) in configuration {
+                if settings.parameters.get(name).is_none() {
+                    settings.parameters.set(name, Parameter::text(value));
+                }
+            }
+        }
+        Ok(Self { root, settings, pipeline: pipeline.map(Arc::new), original: None })
     }
 
     /// The workspace that holds a file or table: the nearest folder above it that looks like one.
     pub fn around(path: &Path) -> Result<Self, WorkspaceError> {
         let path = path.canonicalize().map_err(WorkspaceError::io("open", path))?;
         let parent = path.parent().unwrap_or(&path);
-        let has_settings = |folder: &&Path| folder.join(settings::FILE_NAME).is_file();
+        let has_settings = |folder: &&Path| {
+            pipeline::FILE_NAMES
+                .iter()
+                .chain([&settings::FILE_NAME])
+                .any(|name| folder.join(name).is_file())
+        };
         let standard_folder = |folder: &&Path| {
             [NOTEBOOKS, "Tables", "Files"].iter().any(|name| folder.ends_with(name))
         };
@@ -89,10 +109,15 @@ impl Workspace {
         &self.settings.stages
     }
 
+    pub fn pipeline(&self) -> Option<&Pipeline> {
+        self.pipeline.as_deref()
+    }
+
     /// What the screen calls the workspace.
     pub fn title(&self) -> String {
         let folder = || self.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        self.settings.name.clone().unwrap_or_else(folder)
+        let pipeline = self.pipeline().and_then(|it| it.name.as_ref());
+        pipeline.or(self.settings.name.as_ref()).cloned().unwrap_or_else(folder)
     }
 
     /// The name of the lakehouse that the workspace folder itself is.
@@ -102,24 +127,25 @@ impl Workspace {
 
     /// Every notebook, relative to the root and in order of name.
     pub fn notebooks(&self) -> Result<Vec<PathBuf>, WorkspaceError> {
-        let folder = self.root.join(NOTEBOOKS);
-        if !folder.exists() {
-            return Ok(Vec::new());
+        let mut paths = files_under(&self.root.join(NOTEBOOKS))?;
+        if let Some(pipeline) = self.pipeline() {
+            paths.extend(pipeline.sources(&self.root)?);
+            paths.sort();
+            paths.dedup();
         }
-        let mut paths = Vec::new();
-        let walk = walkdir::WalkDir::new(&folder).follow_links(true).sort_by_file_name();
-        for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.path())) {
-            let entry = entry.map_err(|error| WorkspaceError::io("list", &folder)(error.into()))?;
-            let extension = entry.path().extension().unwrap_or_default();
-            if entry.file_type().is_file() && extension.eq_ignore_ascii_case("sql") {
-                paths.push(self.relative(entry.path()).to_owned());
-            }
-        }
-        Ok(paths)
+        let notebooks = paths.iter().filter(|path| has_extension(path, "sql"));
+        Ok(notebooks.map(|path| self.relative(path).to_owned()).collect())
     }
 
-    /// The notebooks that the flow is derived from.
+    /// The notebooks that the flow is derived from. A pipeline may name Python files too.
     pub fn flow_notebooks(&self) -> Result<Vec<PathBuf>, WorkspaceError> {
+        if let Some(pipeline) = self.pipeline() {
+            return Ok(pipeline
+                .sources(&self.root)?
+                .iter()
+                .map(|it| self.relative(it).to_owned())
+                .collect());
+        }
         let explorations = Path::new(NOTEBOOKS).join("explorations");
         Ok(self.notebooks()?.into_iter().filter(|path| !path.starts_with(&explorations)).collect())
     }
@@ -187,6 +213,26 @@ pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, WorkspaceError> {
             message: format!("the text is not valid {}. Save it as UTF-8.", encoding.name()),
         }),
     }
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
+}
+
+/// The files at any depth in order of name, without hidden ones. A missing folder is empty.
+fn files_under(folder: &Path) -> Result<Vec<PathBuf>, WorkspaceError> {
+    let mut paths = Vec::new();
+    if !folder.exists() {
+        return Ok(paths);
+    }
+    let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    for entry in
+        walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path()))
+    {
+        let entry = entry.map_err(|error| WorkspaceError::io("list", folder)(error.into()))?;
+        paths.extend(entry.file_type().is_file().then(|| entry.into_path()));
+    }
+    Ok(paths)
 }
 
 fn is_hidden(path: &Path) -> bool {

@@ -1,6 +1,9 @@
 //! What a path in SQL means on this machine.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{Workspace, WorkspaceError};
 use crate::sql::same_name;
@@ -17,9 +20,43 @@ impl Workspace {
         }
     }
 
+    /// A workspace in an empty folder, whose every path stays inside that folder.
+    pub fn stand_in(&self, folder: &Path) -> Result<Self, WorkspaceError> {
+        let root = folder.canonicalize().map_err(WorkspaceError::io("open", folder))?;
+        Ok(Self { root, original: Some(Arc::new(self.clone())), ..self.clone() })
+    }
+
+    pub fn is_stand_in(&self) -> bool {
+        self.original.is_some()
+    }
+
+    /// The workspace that has the data files, which for a stand-in is another.
+    pub fn original(&self) -> &Self {
+        self.original.as_deref().unwrap_or(self)
+    }
+
+    /// Where a stand-in keeps what the original has at `path`.
+    pub fn stand_in_for(&self, path: &Path) -> PathBuf {
+        let mut plain = PathBuf::new();
+        for part in path.components() {
+            match part {
+                Component::ParentDir => drop(plain.pop()),
+                part => plain.push(part),
+            }
+        }
+        if let Ok(within) = plain.strip_prefix(&self.original().root) {
+            return self.root.join(within);
+        }
+        let names = plain.components().filter(|part| matches!(part, Component::Normal(_)));
+        self.root.join(".elsewhere").join(names.collect::<PathBuf>())
+    }
+
     /// The longest mount that the path starts with decides. Otherwise a relative path starts at the
     /// current lakehouse, as does Fabric's `/lakehouse/default/`.
     pub fn locate(&self, typed: &str, lakehouse: &str) -> Result<PathBuf, WorkspaceError> {
+        if let Some(original) = &self.original {
+            return Ok(self.stand_in_for(&original.locate(typed, lakehouse)?));
+        }
         let mounted = self.settings.mounts.iter().filter_map(|(prefix, folder)| {
             Some((below(without_dbfs(typed), without_dbfs(prefix))?, folder))
         });

@@ -17,7 +17,11 @@ use datafusion::object_store::{
     path::Path,
 };
 use futures::{FutureExt, StreamExt, future, stream, stream::BoxStream};
-use lakebook::lake::{Monitor, Store, local_store};
+use lakebook::{
+    executor::{EventKind, Executor, Job, JobId, TaskState},
+    lake::{Monitor, Store, local_store},
+    workspace::Workspace,
+};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
 use crate::harness::{Lake, files_under};
@@ -30,6 +34,8 @@ enum Fault {
     /// The write happens, and its reply says that it didn't.
     LoseReply,
     Cancel,
+    /// As a network disk may, once.
+    TimeOut,
 }
 
 #[derive(Debug)]
@@ -48,6 +54,10 @@ impl Trigger {
         let call = self.calls.fetch_add(1, Ordering::SeqCst);
         match self.fault {
             Fault::Cancel if call == self.at_call => self.monitor.cancel(),
+            Fault::TimeOut if call == self.at_call => {
+                let source = std::io::Error::from(std::io::ErrorKind::TimedOut).into();
+                return Err(Error::Generic { store: "test", source });
+            }
             _ if call == self.at_call
                 || (call > self.at_call && self.fault == Fault::FailFromThenOn) =>
             {
@@ -259,5 +269,45 @@ fn killing_the_process_at_any_moment_leaves_a_whole_version() {
             lake.rows("SELECT count(*), min(n), max(n) FROM t"),
             [format!("4000 {updates} {updates}")]
         );
+    }
+}
+
+#[test]
+fn a_run_tries_again_only_after_a_fault_that_may_pass_and_repeats_no_commit() {
+    for fault in [Fault::TimeOut, Fault::FailOnce] {
+        let mut retries = 0;
+        for at_call in 0.. {
+            let mut lake = Lake::new();
+            lake.run("CREATE TABLE t (x INT)");
+            lake.write("notebooks/a.sql", "INSERT INTO t VALUES (1); INSERT INTO t VALUES (2)");
+            let trigger =
+                Arc::new(Trigger { fault, at_call, calls: 0.into(), monitor: Monitor::default() });
+            let (store, workspace) = (
+                Arc::new(Faulty(local_store(), trigger.clone())),
+                Workspace::open(lake.folder.path()).unwrap(),
+            );
+            let (sender, events) = std::sync::mpsc::channel();
+            let executor = Executor::start_on(store, workspace, Default::default(), move |event| {
+                drop(sender.send(event.kind))
+            })
+            .unwrap();
+            executor.submit(JobId(0), Job::RunFlow(Default::default()));
+            let ended = events
+                .iter()
+                .find_map(|it| if let EventKind::RunEnded(run) = it { Some(run) } else { None });
+            let task = ended.unwrap().tasks.remove(0);
+            executor.shutdown();
+            let committed = if task.state == TaskState::Done { 2 } else { task.receipts.len() };
+            assert_eq!(
+                lake.rows("SELECT * FROM t ORDER BY x"),
+                ["1", "2"][..committed],
+                "{task:?}"
+            );
+            retries += task.notices.len();
+            if trigger.calls.load(Ordering::SeqCst) <= at_call {
+                break;
+            }
+        }
+        assert_eq!(retries > 0, fault == Fault::TimeOut);
     }
 }

@@ -44,6 +44,9 @@ impl Attempt<'_> {
             return Ok(rows);
         }
         let planned = self.conditions(rows.schema(), expectations, scope)?;
+        if self.is_stand_in() {
+            return Ok(rows);
+        }
         let name = if stream_rules::is_stream(&rows)? { stream_rules::STREAM } else { "expected" };
         Ok(ops::expect(&self.context, name, &rows, planned, &self.findings).await?)
     }

@@ -58,6 +58,10 @@ impl FileTable {
         self
     }
 
+    pub fn without_rows(self) -> Self {
+        Self { files: Arc::default(), ..self }
+    }
+
     /// Whether the plan is a scan of files whose last column is the added `_metadata`.
     pub fn ends_in_metadata(plan: &LogicalPlan) -> bool {
         let LogicalPlan::TableScan(scan) = plan else { return false };

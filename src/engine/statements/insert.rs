@@ -206,6 +206,13 @@ pub(in crate::engine) async fn commit_rows(
 ) -> Result<Step> {
     let own_rules = rules(&attempt.context.state, &write.definition, write.definition.checks())?;
     write.rules = own_rules.and(write.rules);
+    if attempt.is_stand_in() {
+        // Even over empty tables a query may give rows, such as a count of 0, that break a rule.
+        let nothing = |rows| {
+            datafusion::logical_expr::LogicalPlanBuilder::from(rows).limit(0, Some(0))?.build()
+        };
+        write.rows = write.rows.map(nothing).transpose()?;
+    }
     let mut change = ops::write(&attempt.context, &mut write).await?;
     let Write { table, base, .. } = write;
     if attempt.read.iter().any(|(read, _)| read.folder() == table.folder()) {

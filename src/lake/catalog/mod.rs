@@ -4,6 +4,7 @@ mod about;
 mod edit;
 mod external;
 mod resolve;
+mod stand_in;
 mod view;
 
 use std::path::{Path, PathBuf};
@@ -49,7 +50,13 @@ impl Catalog {
 
     /// Where a session starts.
     pub fn default_schema(&self) -> SchemaName {
-        SchemaName::default_of(self.workspace.default_lakehouse())
+        let pipeline = self.workspace.pipeline();
+        let lakehouse = pipeline.and_then(|it| it.catalog.as_deref());
+        let schema = pipeline.and_then(|it| it.database.as_deref());
+        SchemaName {
+            lakehouse: lakehouse.unwrap_or(self.workspace.default_lakehouse()).to_owned(),
+            schema: schema.unwrap_or(DEFAULT_SCHEMA).to_owned(),
+        }
     }
 
     /// The default lakehouse first.
@@ -137,10 +144,22 @@ impl Catalog {
         Ok(self.workspace.locate(path, &self.lakehouse(lakehouse)?)?)
     }
 
+    /// The same for files that are only read, which a stand-in leaves where they are.
+    pub fn source_path(&self, path: &str, lakehouse: &str) -> Result<PathBuf> {
+        Ok(self.workspace.original().locate(path, &self.lakehouse(lakehouse)?)?)
+    }
+
+    /// The catalog of an empty workspace in `folder` that stands in for this one.
+    pub fn standing_in(&self, folder: &Path) -> Result<Self> {
+        Ok(Self::new(self.workspace.stand_in(folder)?, self.store.clone()))
+    }
+
     /// The shortest name that means this table in a fresh session.
     pub fn label(&self, name: &TableName) -> String {
-        let is_default_lakehouse = same_name(&name.lakehouse, self.workspace.default_lakehouse());
-        match (is_default_lakehouse, same_name(&name.schema, DEFAULT_SCHEMA)) {
+        let start = self.default_schema();
+        let is_at_start = same_name(&name.lakehouse, &start.lakehouse);
+        let unsaid = if is_at_start { &start.schema } else { DEFAULT_SCHEMA };
+        match (is_at_start, same_name(&name.schema, unsaid)) {
             (true, true) => name.table.clone(),
             (true, false) => format!("{}.{}", name.schema, name.table),
             (false, true) => format!("{}.{}", name.lakehouse, name.table),

@@ -1,5 +1,9 @@
 //! The order that notebooks imply, and what a run does when something is wrong.
 
+mod runs;
+mod spark_pipeline;
+mod stale;
+
 use lakebook::{
     flow,
     lake::{Catalog, local_store},
@@ -18,6 +22,20 @@ fn with_notebooks(notebooks: &[(&str, &[&str])]) -> Lake {
         );
     }
     lake
+}
+
+/// What `--json` says of a run that succeeds.
+#[track_caller]
+fn run(lake: &Lake, arguments: &[&str]) -> serde_json::Value {
+    let (status, json, report) = lake.cli(&[&["run", "--json"], arguments].concat());
+    assert_eq!(status, 0, "{report}");
+    serde_json::from_str(&json).unwrap()
+}
+
+/// One field of each task of a run.
+fn tasks_of(run: &serde_json::Value, field: &str) -> Vec<String> {
+    let tasks = run["tasks"].as_array().unwrap().iter();
+    tasks.map(|task| task[field].to_string().trim_matches('"').to_owned()).collect()
 }
 
 /// A task is its notebook and cell, and is followed by the tasks that it waits for: `b1: a1 a2`.
