@@ -14,7 +14,7 @@ use crate::{
         files::{self, FileError},
     },
     lake::{Catalog, Entry, Namespaces, SchemaName, Table, TableName},
-    sql::{self, RelationSource, Statement, StatementKind, TableRef, fold},
+    sql::{self, IfExists, RelationSource, Statement, StatementKind, TableRef, fold},
 };
 
 /// The state of all that a task reads, seen through its views.
@@ -48,8 +48,8 @@ pub struct Stamper {
 
 /// Any of these, even in a string, may give a query other rows with no change to what it reads.
 const UNREPEATABLE: &str = "curdate current_date current_time current_timestamp current_user getdate \
-    localtimestamp now rand randn random randstr session_user shuffle tablesample today tomorrow \
-    uniform unix_timestamp uuid yesterday";
+    localtime localtimestamp now rand randn random randstr session_user shuffle tablesample \
+    today tomorrow uniform unix_timestamp uuid yesterday";
 
 impl Stamper {
     pub fn new(catalog: &Catalog) -> Self {
@@ -124,9 +124,23 @@ impl Walk<'_> {
         self.word = self.word.take().or(word.map(str::to_owned));
         for relation in &statement.relations {
             self.has_stream |= relation.stream.is_some();
-            if let RelationSource::Files { path, options } = &relation.source {
-                self.note(path.clone(), self.files(path, options, current));
+            match &relation.source {
+                RelationSource::Files { path, options } => {
+                    self.note(path.clone(), self.files(path, options, current))
+                }
+                // These change without a commit.
+                RelationSource::Violations(table) => {
+                    self.note(format!("the violations of {table}"), None)
+                }
+                RelationSource::History(table) => {
+                    self.note(format!("the history of {table}"), None)
+                }
+                RelationSource::Table { .. } | RelationSource::Changes { .. } => {}
             }
+        }
+        if matches!(&statement.kind, StatementKind::Dataset(it) if it.table.if_exists == IfExists::Skip)
+        {
+            self.note("IF NOT EXISTS, so its table may have another query".to_owned(), None);
         }
         for table in tables_of(statement) {
             match session.and_then(|session| session.temporary_view(table.bare())) {
@@ -178,9 +192,11 @@ impl Walk<'_> {
         options: &[(String, String)],
         current: &SchemaName,
     ) -> Option<Stamp> {
+        // What a bound on the time means depends on the session's zone, so all the files count.
+        let options = options.iter().filter(|(name, _)| !fold(name).starts_with("modified"));
         let listing = match files::list(
             &self.stamper.catalog.source_path(path, &current.lakehouse).ok()?,
-            options,
+            &Vec::from_iter(options.cloned()),
         ) {
             Err(FileError::Missing { .. }) => return Some(Stamp::Missing),
             listing => listing.ok()?,

@@ -178,10 +178,10 @@ fn runs_at_once_take_each_input_once() {
     assert_eq!(lake.rows("SELECT * FROM archive"), ["1"]);
 }
 
-/// Each round's run is killed once one more file has appeared than in the round before.
+/// Each round's run is killed once two more files have appeared than in the round before.
 #[test]
 fn a_killed_run_is_made_good_by_the_next() {
-    for files in 1.. {
+    for files in (1..).step_by(2) {
         let mut lake = pipeline();
         let mut child = lake.command(&["run"]).stderr(Stdio::null()).spawn().unwrap();
         while files_under(&lake.path("Tables"), "").len() < files

@@ -95,3 +95,16 @@ fn a_fresh_dataset_is_skipped_without_a_replay_of_its_log() {
     lake.write("Tables/dbo/t/_delta_log/00000000000000000000.json", "damaged");
     assert_eq!(run(&lake, &[])["tasks"][0]["writes"][0]["refresh"], "skipped");
 }
+
+#[test]
+fn a_table_that_keeps_its_own_query_follows_its_own_sources() {
+    let mut lake =
+        with_notebooks(&[("n", &["CREATE MATERIALIZED VIEW IF NOT EXISTS a AS SELECT 0 AS x"])]);
+    lake.run(
+        "CREATE TABLE t AS SELECT 1 AS x; CREATE MATERIALIZED VIEW a AS SELECT sum(x) AS x FROM t",
+    );
+    run(&lake, &[]);
+    lake.run("INSERT INTO t VALUES (2)");
+    run(&lake, &[]);
+    assert_eq!(lake.rows("SELECT * FROM a"), ["3"]);
+}
