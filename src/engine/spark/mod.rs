@@ -52,6 +52,7 @@ pub fn session_state(
     options.set("datafusion.optimizer.hash_join_inlist_pushdown_max_size", "0")?;
     // Common subexpressions would hide which columns an aggregate reads.
     let mut logical_rules = Optimizer::new().rules;
+    rules::keep_null_safe_keys_apart(&mut logical_rules);
     let sharing =
         logical_rules.iter().position(|rule| rule.name() == "common_sub_expression_eliminate");
     logical_rules
