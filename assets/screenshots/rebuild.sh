@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Rebuilds the pictures in this folder from the adventureworks template.
+# Rebuilds the pictures in this folder from the templates.
 # usage: assets/screenshots/rebuild.sh [LAKEBOOK]    (default: target/release/lakebook)
 set -euo pipefail
 
@@ -20,3 +20,8 @@ shoot flow
 shoot notebook sales
 shoot tables dimension_product --theme light
 shoot model
+
+"$lakebook" init "$scratch/orders" --template orders
+"$lakebook" -w "$scratch/orders" run
+"$lakebook" -w "$scratch/orders" screenshot flow silver.transactions -o "$here/pipeline.png"
+"$lakebook" -w "$scratch/orders" screenshot flow --group stage --size 160x40 -o "$here/stages.png"

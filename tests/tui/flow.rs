@@ -64,6 +64,17 @@ fn the_graph_runs_from_folders_to_models_and_any_node_has_a_preview() {
 }
 
 #[test]
+fn a_screen_too_narrow_for_cards_keeps_their_facts_under_the_names() {
+    check_after_a_run(
+        "size 100 40
+        miss ╭
+        see 1 reader +4 rows +2 rows +1 row
+        see ms full
+        see streaming 2 dropped view",
+    );
+}
+
+#[test]
 fn offending_rows_are_one_key_from_a_node_a_run_and_a_cell() {
     check_after_a_run(
         "click silver_sales
@@ -83,7 +94,7 @@ fn offending_rows_are_one_key_from_a_node_a_run_and_a_cell() {
         press 2 r
         see 1 failed
         press v
-        see sane fail
+        see › sane fail
         press esc enter r v
         see sane fail
         press esc 5 enter
@@ -100,7 +111,7 @@ fn what_is_stale_says_why_and_runs_alone() {
         press ctrl+l
         see 3 stale
         click bronze_sales
-        see Stale: Files/raw has new or changed files
+        see Stale because Files/raw has new or changed files
         press s
         see 3 of 3 done
         see +1 row incr

@@ -14,12 +14,16 @@ use crate::{
             canvas::Canvas,
             grid::{self, Grid},
             status::Loadable,
+            text,
         },
     },
 };
 
 const WIDTH: i32 = 140;
-const HEIGHT: i32 = 20;
+const ROWS: i32 = 16;
+/// The box, the header and the footer.
+const CHROME_HEIGHT: i32 = 9;
+const LEAST_SIZE: (i32, i32) = (68, 9);
 
 #[derive(Debug, Clone)]
 pub struct Query {
@@ -74,7 +78,14 @@ impl Rows {
     }
 
     pub(super) fn draw(&self, canvas: &mut Canvas<'_>, waited: Duration) {
-        let inside = draw_box(canvas, &self.title, inner_width(canvas, WIDTH), HEIGHT);
+        let widest = inner_width(canvas, WIDTH);
+        let rows = ROWS.min(canvas.height() - CHROME_HEIGHT);
+        // A small result gets a small box. The footer takes one more line.
+        let lines = self.grid.ready().map(|grid| grid.lines(widest + 4, rows, true));
+        let height = lines.as_ref().map_or(LEAST_SIZE.1, |lines| lines.len() as i32 + 1);
+        let width = lines.iter().flatten().map(text::width).max().unwrap_or(0);
+        let width = width.max(LEAST_SIZE.0).max(text::width_of(&self.title)).min(widest);
+        let inside = draw_box(canvas, &self.title, width, height);
         let mut canvas = canvas.part(inside.inset(-2, 0));
         if let Some(grid) = self.grid.or_explain(&mut canvas, "the rows", waited) {
             grid::draw(grid, &mut canvas, true);

@@ -60,7 +60,7 @@ pub fn show_violations(app: &mut App) {
     let query = |table: String| Query {
         title: format!("Rows that broke the expectations of {table}"),
         sql: format!(
-            "SELECT * FROM violations({}) ORDER BY _checked_at DESC",
+            "SELECT * FROM violations({}) ORDER BY _checked_at DESC, _action = 'fail' DESC",
             string_literal(&table)
         ),
     };

@@ -1,4 +1,4 @@
-//! One node of the graph, as a card or as a line.
+//! One node of the graph, as a card, or as a name with or without notes.
 
 use ratatui::{
     style::Stylize,
@@ -94,13 +94,13 @@ pub fn summary(app: &App, node: &Node, width: i32) -> Line<'static> {
 }
 
 impl Card<'_> {
-    /// `room` is how much of its width is for figures.
-    pub fn draw_line(&self, canvas: &mut Canvas<'_>, room: i32) {
+    /// `room` is how much of its width is for figures, and `dim` is for a name that is not bright.
+    pub fn draw_line(&self, canvas: &mut Canvas<'_>, room: i32, dim: Role) {
         if self.is_selected {
             canvas.tint(canvas.whole(), text::selection(true));
         }
-        let title = self
-            .title(self.node.layer.map_or(Role::Text, |it| Role::of_layer(Some(it))), Role::Faint);
+        let title =
+            self.title(self.node.layer.map_or(Role::Text, |it| Role::of_layer(Some(it))), dim);
         canvas.padded(1).spread(0, title, self.figures(room));
         if self.app.flow.is_marked(self.node) {
             canvas.put(0, 0, MARK, Role::Accent.style());
@@ -108,6 +108,30 @@ impl Card<'_> {
         if self.violations().total() > 0 {
             canvas.put(canvas.width() - 1, 0, "!", Role::Warning.style().bold());
         }
+    }
+
+    /// What a card says, a fact to a line, as far as there are lines.
+    pub fn draw_notes(&self, canvas: &mut Canvas<'_>) {
+        let (app, node, width) = (self.app, self.node, canvas.width());
+        let task = node.task().and_then(|index| TaskView::new(app, index));
+        let time = task.as_ref().map(TaskView::time).unwrap_or_default();
+        let refresh = refresh(task.as_ref(), width - text::width_of(&time) - 1);
+        let kind = if node.is_work() { kind(app, node) } else { "" };
+        let kind = [kind]
+            .into_iter()
+            .chain(kind.split(' '))
+            .find(|it| text::width_of(it) <= width)
+            .unwrap_or_default();
+        let violations = self.violations().in_words(width);
+        let notes = [
+            summary(app, node, width),
+            Role::Faint.span(format!("{time} {refresh}").trim()).into(),
+            violations.map_or(Role::Faint.span(kind), |it| Role::Warning.span(it)).into(),
+        ];
+        let is_worth_a_line = |note: &&Line<'_>| {
+            text::width(note) > 0 && (node.is_work() || text::width(note) <= width)
+        };
+        canvas.lines(0, notes.iter().filter(is_worth_a_line));
     }
 
     pub fn draw(&self, canvas: &mut Canvas<'_>) {
@@ -146,11 +170,7 @@ impl Card<'_> {
         let trimmed = |line: &Line<'_>| Line::from(Role::Muted.span(line.to_string().trim_end()));
         inside.lines(1, &words.iter().map(trimmed).collect::<Vec<_>>());
         let summary = summary(app, node, width);
-        let refresh = task.filter(|it| it.shown_staleness().is_none()).and_then(|it| it.outcome);
-        let refresh = refresh.and_then(|(_, it)| task::refresh_kind(it)).map_or("", |it| it.name());
-        let room = width - text::width(&summary) - 1;
-        let names = [refresh, refresh.get(..4).unwrap_or_default()];
-        let refresh = names.into_iter().find(|it| text::width_of(it) <= room).unwrap_or_default();
+        let refresh = refresh(task.as_ref(), width - text::width(&summary) - 1);
         inside.spread(last, summary, Role::Faint.span(refresh));
     }
 
@@ -182,6 +202,16 @@ impl Card<'_> {
         let outcomes = TaskView::within(self.app, self.node).filter_map(|task| task.outcome);
         Violations::of(outcomes.flat_map(|(_, outcome)| &outcome.receipts))
     }
+}
+
+/// How the task's dataset was last refreshed, shortened if `room` needs it.
+fn refresh(task: Option<&TaskView<'_>>, room: i32) -> &'static str {
+    let outcome = task
+        .filter(|it| it.shown_staleness().is_none() && it.flows() == 0)
+        .and_then(|it| it.outcome);
+    let name = outcome.and_then(|(_, it)| task::refresh_kind(it)).map_or("", |it| it.name());
+    let names = [name, name.get(..4).unwrap_or_default()];
+    names.into_iter().find(|it| text::width_of(it) <= room).unwrap_or_default()
 }
 
 /// `4 tasks · 1 failed`, or their rows if all is well.

@@ -67,7 +67,7 @@ pub fn full_name(app: &App, node: &Node) -> String {
 fn outcome(view: &TaskView<'_>, width: i32) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
     if let Some(reason) = view.shown_staleness().filter(|_| view.result().is_some()) {
-        lines.extend(text::paragraphs(&format!("Stale: {reason}"), Role::Warning, width));
+        lines.extend(text::paragraphs(&format!("Stale because {reason}."), Role::Warning, width));
     }
     match (&view.task.problem, view.result()) {
         (Some(problem), _) => lines.extend(text::paragraphs(&problem.message, Role::Error, width)),

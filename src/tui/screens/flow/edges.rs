@@ -76,7 +76,7 @@ pub fn draw(graph: &Graph<'_>, canvas: &mut Canvas<'_>, spans: &[Span], lineage:
                 let is_blocked = is_stopped(&slot.node) && feed.origins.iter().any(is_stopped);
                 let pen = Pen { is_bright: is_bright(slot, feed), is_solid: !is_blocked };
                 let source = before.slots.iter().find(|it| it.row == feed.row && it.is_node);
-                let start = source.map_or(gap_start, |it| graph.area(it, before_span).right());
+                let start = source.map_or(gap_start, |it| graph.outlet(it, before_span));
                 let start = (start, graph.port(feed.row));
                 match is_crowded && !pen.is_bright {
                     true => bundles.add(start, first_track, end, pen),

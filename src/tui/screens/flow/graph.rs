@@ -1,4 +1,5 @@
-//! Draws the flow's graph at the largest size that fits: cards, then one-line nodes, then panning.
+//! Draws the flow's graph at the largest size that fits: cards, then names with notes under them,
+//! then names alone, then panning.
 
 use ratatui::style::Stylize;
 
@@ -22,6 +23,8 @@ const CARD_HEIGHT: i32 = 4;
 const DESCRIPTION_HEIGHT: i32 = 3;
 /// What a one-line node needs besides its label: a glyph, and room for a mark at each end.
 const LINE_EXTRA: i32 = 4;
+/// The least width of a name that has notes under it.
+const NOTED_WIDTH: i32 = 13;
 const MAX_LABEL: i32 = 32;
 const MIN_CARD_LABEL: i32 = 16;
 /// Labels are cut no further than this. The graph pans instead.
@@ -43,7 +46,8 @@ pub struct Graph<'a> {
 
 #[derive(Debug, Clone, Copy)]
 struct Shape {
-    /// Of the tallest node.
+    has_cards: bool,
+    /// Of the tallest node, with its notes.
     height: i32,
     /// From one row's top to the next one's.
     pitch: i32,
@@ -59,6 +63,7 @@ impl<'a> Graph<'a> {
     pub fn fit(app: &'a App, width: i32, height: i32) -> Self {
         let (layout, nodes) = (&app.flow.layout, &app.flow.shown);
         let whole = Shape {
+            has_cards: false,
             height: 1,
             pitch: 1,
             lifts_prefixes: false,
@@ -69,10 +74,14 @@ impl<'a> Graph<'a> {
         let prefixes = layout.columns.iter().map(|column| shared_prefix(column, nodes));
         let mut graph = Self { app, layout, prefixes: prefixes.collect(), shape: whole };
         let is_described = nodes.iter().any(|node| !card::description(node).is_empty());
-        let heights = is_described.then_some(CARD_HEIGHT + DESCRIPTION_HEIGHT);
-        let heights = heights.into_iter().chain([CARD_HEIGHT, 1]);
-        for (node_height, pitch) in heights.flat_map(|it| [(it, it + 1), (it, it)]) {
-            graph.shape = Shape { height: node_height, pitch, ..whole };
+        let tall = is_described.then_some(CARD_HEIGHT + DESCRIPTION_HEIGHT);
+        let cards = tall
+            .into_iter()
+            .chain([CARD_HEIGHT])
+            .flat_map(|it| [(true, it, it + 1), (true, it, it)]);
+        let names = (1..=CARD_HEIGHT).rev().map(|it| (false, it, it + 1)).chain([(false, 1, 1)]);
+        for (has_cards, node_height, pitch) in cards.chain(names) {
+            graph.shape = Shape { has_cards, height: node_height, pitch, ..whole };
             if graph.height() > height && pitch > 1 {
                 continue;
             }
@@ -94,13 +103,15 @@ impl<'a> Graph<'a> {
         let (screen, spans) = (&self.app.flow, self.spans());
         let nodes = || {
             let columns = self.layout.columns.iter().zip(&spans);
-            columns.flat_map(|(it, span)| it.nodes().map(move |it| (it, self.area(it, *span))))
+            columns.flat_map(|(it, span)| {
+                it.nodes().map(move |it| (it, self.area(it, *span), self.outlet(it, *span)))
+            })
         };
-        let focus = nodes().find(|(slot, _)| Some(slot.node) == screen.selected).map(|it| it.1);
+        let focus = nodes().find(|(slot, ..)| Some(slot.node) == screen.selected).map(|it| it.1);
         let lineage = Lineage::of_selection(self.app);
         screen.pan.draw(canvas, (self.width(), self.height()), focus, |canvas| {
             edges::draw(self, canvas, &spans, lineage.as_ref());
-            for (slot, area) in nodes() {
+            for (slot, area, outlet) in nodes() {
                 let mut canvas = canvas.part(area);
                 let Some(node) = self.node(slot).filter(|_| canvas.is_visible()) else { continue };
                 screen.pointer.add_target(&canvas, slot.node);
@@ -112,9 +123,20 @@ impl<'a> Graph<'a> {
                     is_bright: lineage.as_ref().is_none_or(|it| it.has(slot.node)),
                 };
                 if self.has_cards() {
-                    card.draw(&mut canvas)
+                    card.draw(&mut canvas);
                 } else {
-                    card.draw_line(&mut canvas, self.shape.room)
+                    let dim = if self.shape.height > 1 { Role::Muted } else { Role::Faint };
+                    card.draw_line(
+                        &mut canvas.part(Area::new(0, 0, outlet - area.x, 1)),
+                        self.shape.room,
+                        dim,
+                    );
+                    card.draw_notes(&mut canvas.part(Area::new(
+                        3,
+                        1,
+                        area.width - 3,
+                        area.height - 1,
+                    )));
                 }
             }
             // The headings stay in view while the nodes pass under them.
@@ -132,11 +154,13 @@ impl<'a> Graph<'a> {
         self.shape.extra_gap
     }
 
-    /// A one-line node without figures is only as wide as its label.
-    pub fn area(&self, slot: &Slot, (x, width): Span) -> Area {
-        let is_full_width =
-            self.has_cards() || (self.shape.room > 0 && self.node(slot).is_some_and(Node::is_work));
-        let width = if is_full_width { width } else { self.node_width(slot) };
+    /// Where edges leave a node: at its card's side, or right after its name and figures.
+    pub fn outlet(&self, slot: &Slot, (x, width): Span) -> i32 {
+        let has_figures = self.shape.room > 0 && self.node(slot).is_some_and(Node::is_work);
+        x + if self.has_cards() || has_figures { width } else { self.node_width(slot) }
+    }
+
+    fn area(&self, slot: &Slot, (x, width): Span) -> Area {
         let height = match self.node(slot).is_some_and(Node::is_group) {
             true => self.shape.height,
             false => self.shape.height.min(CARD_HEIGHT),
@@ -150,7 +174,11 @@ impl<'a> Graph<'a> {
         let whole = self.shape;
         let shortest = if self.has_cards() { MIN_CARD_LABEL } else { MIN_LABEL };
         let cut = |max_label| Shape { lifts_prefixes: true, max_label, ..whole };
-        let rooms = if self.has_cards() { &[card::ROOMY_WIDTH][..] } else { &card::FIGURE_WIDTHS };
+        let rooms = match (self.has_cards(), self.shape.height) {
+            (true, _) => &[card::ROOMY_WIDTH][..],
+            (false, 1) => &card::FIGURE_WIDTHS,
+            (false, _) => &[],
+        };
         let mut fits = |shape| {
             self.shape = shape;
             self.width() <= width
@@ -192,7 +220,9 @@ impl<'a> Graph<'a> {
             let x = right.map_or(0, |right| right + gap);
             let width = column.nodes().map(|slot| self.node_width(slot)).max().unwrap_or(0);
             let lifted = if self.shape.lifts_prefixes { text::width_of(prefix) } else { 0 };
-            let width = width.max(HEADING_WIDTH + 1 + lifted);
+            let has_notes = self.shape.height > 1 && column.lane != Lane::Models;
+            let width =
+                width.max(HEADING_WIDTH + 1 + lifted).max(if has_notes { NOTED_WIDTH } else { 0 });
             right = Some(x + width);
             (x, width)
         });
@@ -224,7 +254,7 @@ impl<'a> Graph<'a> {
     }
 
     fn has_cards(&self) -> bool {
-        self.shape.height > 1
+        self.shape.has_cards
     }
 }
 

@@ -5,12 +5,15 @@ use ratatui::text::{Line, Span};
 use super::nodes::Node;
 use crate::{
     executor::{TaskRun, TaskState},
-    flow::Task,
+    flow::{DatasetRole, Staleness, Task},
     tui::{
         app::App,
-        screens::{quality, task::RunView},
+        screens::{
+            quality,
+            task::{self, RunView},
+        },
         theme::Role,
-        widgets::{code::Code, highlight::Highlighter},
+        widgets::{code::Code, highlight::Highlighter, text},
     },
 };
 
@@ -79,9 +82,28 @@ impl<'a> TaskView<'a> {
             (_, Some(awaited), _) => {
                 Role::Faint.span(format!("waits for {}", awaited.label())).into()
             }
+            // The edge beside it shows which files.
+            (_, _, Some(_)) if matches!(self.task.staleness, Some(Staleness::FilesChanged(_))) => {
+                Role::Muted.span("files changed").into()
+            }
             (_, _, Some(reason)) => Role::Muted.span(reason).into(),
+            (Some((_, outcome)), ..)
+                if outcome.state == TaskState::Done
+                    && task::rows_changed(outcome) == 0
+                    && self.flows() > 0 =>
+            {
+                Role::Faint.span(text::counted(self.flows(), "flow")).into()
+            }
             (Some((view, outcome)), ..) => view.summary(outcome, width),
         }
+    }
+
+    /// How many flows fill its table. They have the rows to show, rather than its declaration.
+    pub fn flows(&self) -> u64 {
+        let screen = &self.app.flow;
+        let inputs = screen.all.get(self.index).into_iter().flat_map(|node| &node.inputs);
+        let tasks = inputs.filter_map(|input| screen.tasks().get(*input));
+        tasks.filter(|task| task.dataset == Some(DatasetRole::Flow)).count() as u64
     }
 
     /// Why running it would change something. A run in progress is about to see to that.
