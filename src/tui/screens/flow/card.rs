@@ -82,7 +82,7 @@ pub fn summary(app: &App, node: &Node, width: i32) -> Line<'static> {
     let tasks: Vec<_> = TaskView::within(app, node).collect();
     let words = match (&node.subject, tasks.as_slice()) {
         (Subject::Task { .. }, [task]) => return task.summary(width),
-        (Subject::Group { .. }, [_, ..]) => return tally(&tasks),
+        (Subject::Group { .. }, [_, ..]) => return tally(&tasks, width),
         (Subject::Model(model), _) => text::counted(model.tables.len() as u64, "table"),
         (Subject::Group { .. }, _) => text::counted(node.members.len() as u64, "item"),
         _ => {
@@ -215,7 +215,7 @@ fn refresh(task: Option<&TaskView<'_>>, room: i32) -> &'static str {
 }
 
 /// `4 tasks · 1 failed`, or their rows if all is well.
-fn tally(tasks: &[TaskView<'_>]) -> Line<'static> {
+fn tally(tasks: &[TaskView<'_>], width: i32) -> Line<'static> {
     let count = |holds: &dyn Fn(&TaskView<'_>) -> bool| tasks.iter().filter(|it| holds(it)).count();
     let outcomes = tasks.iter().filter_map(|task| task.outcome);
     let rows: u64 = outcomes.map(|(_, outcome)| task::rows_changed(outcome)).sum();
@@ -230,5 +230,6 @@ fn tally(tasks: &[TaskView<'_>]) -> Line<'static> {
     let noun = if rows == 1 { "row" } else { "rows" };
     let rows = (rows > 0).then(|| Role::Faint.span(format!("{} {noun}", output::compact(rows))));
     let tasks = Role::Faint.span(text::counted(tasks.len() as u64, "task"));
-    text::dotted([tasks].into_iter().chain(news.or(rows)))
+    let whole = text::dotted([tasks.clone()].into_iter().chain(news.clone().or(rows)));
+    if text::width(&whole) <= width { whole } else { news.unwrap_or(tasks).into() }
 }
