@@ -69,17 +69,15 @@ pub(super) async fn run(mut attempt: Attempt<'_>) -> Result<Outcome> {
     }
     if let (Cause::Operation(OpError::ExpectationFailed { .. }), Some(table)) =
         (&*error.cause, &attempt.written)
+        && let (_, Ok(())) = datasets::report_findings(&attempt, table, false)
+        && !attempt.session.is_dry_run
     {
-        if let (_, Ok(())) = datasets::report_findings(&attempt, table, false)
-            && !attempt.session.is_dry_run
-        {
-            let query = format!(
-                " SELECT * FROM violations({}) shows the rows.",
-                crate::sql::string_literal(&table.to_string())
-            );
-            error.aftermath.iter_mut().for_each(|aftermath| aftermath.push_str(&query));
-            error.violated_table = Some(table.to_string());
-        }
+        let query = format!(
+            " SELECT * FROM violations({}) shows the rows.",
+            crate::sql::string_literal(&table.to_string())
+        );
+        error.aftermath.iter_mut().for_each(|aftermath| aftermath.push_str(&query));
+        error.violated_table = Some(table.to_string());
     }
     Err(error)
 }
