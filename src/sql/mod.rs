@@ -5,6 +5,7 @@
 
 mod access;
 mod dataset;
+mod definition;
 mod dialect;
 mod grammar;
 pub mod interval;
@@ -14,6 +15,7 @@ mod name;
 mod parameters;
 mod parse;
 mod relation;
+mod rows;
 pub mod scalar;
 mod size;
 mod source;
@@ -22,6 +24,7 @@ mod zone;
 
 pub use access::{Write, guess_written_tables, mentions_column};
 pub use dataset::*;
+pub use definition::*;
 pub use dialect::SparkDialect;
 pub use name::{
     Name, TableRef, did_you_mean, fold, quote, repeated_name, same_name, string_literal,
@@ -29,6 +32,7 @@ pub use name::{
 pub use parameters::{Parameter, Parameters};
 pub use parse::{SyntaxError, parse, parse_columns, parse_expression, parse_script, variable_name};
 pub use relation::{Relation, RelationSource, Stream, relation_index};
+pub use rows::*;
 pub use size::parse_size;
 pub use source::{Location, Source, locate};
 pub use statement::*;

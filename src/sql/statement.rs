@@ -2,11 +2,11 @@
 
 use std::{ops::Range, sync::Arc};
 
-use serde::{Deserialize, Serialize};
-use sqlparser::ast::{DataType, Expr, Query, TableFactor};
+use sqlparser::ast::{Expr, Query};
 
 use super::{
-    CreateFlow, Dataset, DatasetKind, Expectation, Name, Parameter, Relation, Source, TableRef,
+    ChangeRows, CopyInto, CreateFlow, CreateTable, CreateView, Dataset, DatasetKind, Insert, Name,
+    Parameter, Relation, Source, TableChange, TableRef,
 };
 
 #[derive(Debug, Clone)]
@@ -130,14 +130,6 @@ pub enum Level {
     Schema,
 }
 
-/// What CREATE does when the name is taken.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum IfExists {
-    Fail,
-    Skip,
-    Replace,
-}
-
 /// DECLARE, or SET VAR, which keeps each variable's type.
 #[derive(Debug, Clone)]
 pub struct SetVariables {
@@ -150,139 +142,11 @@ pub struct SetVariables {
     pub literal: Option<Box<Expr>>,
 }
 
-#[derive(Debug, Clone)]
-pub struct CreateTable {
-    pub table: TableRef,
-    pub if_exists: IfExists,
-    pub columns: Vec<ColumnDefinition>,
-    pub constraints: Vec<Constraint>,
-    pub keys: Vec<Key>,
-    /// The table whose definition this one starts from. A clone has a `query` for its rows too.
-    pub like: Option<PinnedTable>,
-    pub location: Option<String>,
-    pub partition_by: Vec<Name>,
-    pub cluster_by: Vec<Name>,
-    pub comment: Option<String>,
-    pub properties: Vec<(String, String)>,
-    pub query: Option<Box<Query>>,
-}
-
-#[derive(Debug, Clone)]
-pub struct ColumnDefinition {
-    pub name: String,
-    pub data_type: DataType,
-    pub is_nullable: bool,
-    pub comment: Option<String>,
-    /// The text of `GENERATED ALWAYS AS (..)`.
-    pub generated: Option<String>,
-    pub span: Range<usize>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Constraint {
-    pub name: String,
-    /// As it was typed, which is how the table stores it.
-    pub condition: String,
-}
-
-/// A primary or foreign key. As in Databricks, it informs and is not enforced.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Key {
-    pub name: String,
-    pub columns: Vec<String>,
-    /// `None` for the primary key.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub references: Option<KeyTarget>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct KeyTarget {
-    /// The parts of its name, as they were typed.
-    pub table: Vec<String>,
-    /// None stands for that table's primary key.
-    pub columns: Vec<String>,
-}
-
-/// A dotted name here is a field of a struct column.
-#[derive(Debug, Clone)]
-pub enum TableChange {
-    AddColumn { parent: Vec<String>, column: ColumnDefinition, position: Position },
-    DropColumn { column: Name, if_exists: bool },
-    RenameColumn { column: Name, to: String },
-    MoveColumn { column: Name, position: Position },
-    CommentColumn { column: Name, comment: String },
-    SetNullable { column: Name, is_nullable: bool },
-    AddConstraint(Constraint),
-    AddKey(Key),
-    DropConstraint { name: String, if_exists: bool },
-    SetProperties(Vec<(String, String)>),
-    UnsetProperty { key: String, if_exists: bool },
-    Comment(Option<String>),
-    ClusterBy(Vec<Name>),
-}
-
-#[derive(Debug, Clone)]
-pub enum Position {
-    First,
-    After(String),
-    Last,
-}
-
-/// A table at some version, or at its newest.
-pub type PinnedTable = (TableRef, Option<AsOf>);
-
 /// A constant expression that picks a version of a table.
 #[derive(Debug, Clone)]
 pub enum AsOf {
     Version(Box<Expr>),
     Timestamp(Box<Expr>),
-}
-
-#[derive(Debug, Clone)]
-pub struct CreateView {
-    pub name: Name,
-    pub if_exists: IfExists,
-    pub is_temporary: bool,
-    /// New names for the query's columns, or none.
-    pub columns: Vec<String>,
-    /// Only a temporary view has any. They are tested each time a dataset reads it.
-    pub expectations: Vec<Expectation>,
-    pub comment: Option<String>,
-    pub query: Box<Query>,
-    pub query_span: Range<usize>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Insert {
-    pub table: TableRef,
-    pub replaces: Replaces,
-    /// The columns that `PARTITION (..)` names, each with its value unless the query gives that.
-    pub partition: Vec<(Name, Option<Expr>)>,
-    pub columns: InsertColumns,
-    pub query: Box<Query>,
-}
-
-/// The rows that an INSERT takes out.
-#[derive(Debug, Clone)]
-pub enum Replaces {
-    Nothing,
-    /// OVERWRITE: all of them, or those of some partitions.
-    Everything,
-    Where(Box<Expr>, Range<usize>),
-}
-
-/// Its files are the statement's only relation.
-#[derive(Debug, Clone)]
-pub struct CopyInto {
-    pub table: TableRef,
-    pub columns: InsertColumns,
-    pub query: Box<Query>,
-    /// `FILES`: paths within the folder. Empty for all.
-    pub only: Vec<String>,
-    pub pattern: Option<String>,
-    /// Loads files again that were loaded before.
-    pub is_forced: bool,
-    pub evolves_schema: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -292,65 +156,6 @@ pub enum ExplainDepth {
     Extended,
     /// Runs the query, for each step's rows and time.
     Analyze,
-}
-
-#[derive(Debug, Clone)]
-pub enum InsertColumns {
-    ByPosition,
-    ByName,
-    Listed(Vec<Name>),
-}
-
-/// MERGE, UPDATE or DELETE. The last two have no source, and one MATCHED clause for their WHERE.
-#[derive(Debug, Clone)]
-pub struct ChangeRows {
-    pub table: TableRef,
-    /// What the expressions call the table.
-    pub alias: String,
-    pub using: Option<Using>,
-    pub clauses: Vec<Clause>,
-    pub evolves_schema: bool,
-    /// Where the ON or WHERE condition stands.
-    pub predicate_span: Option<Range<usize>>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Using {
-    pub source: TableFactor,
-    pub on: Expr,
-}
-
-#[derive(Debug, Clone)]
-pub struct Clause {
-    pub when: When,
-    pub condition: Option<Expr>,
-    pub action: Action,
-    pub span: Range<usize>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum When {
-    Matched,
-    NotMatched,
-    NotMatchedBySource,
-}
-
-#[derive(Debug, Clone)]
-pub enum Action {
-    Update(Assignments),
-    Insert(Assignments),
-    Delete,
-}
-
-#[derive(Debug, Clone)]
-pub enum Assignments {
-    /// `SET *` or `INSERT *`, but for the columns after `EXCEPT`.
-    Star {
-        except: Vec<Name>,
-    },
-    /// `INSERT VALUES (..)` with no column list.
-    ByPosition(Vec<Expr>),
-    Listed(Vec<(Name, Expr)>),
 }
 
 #[derive(Debug, Clone)]

@@ -1,0 +1,111 @@
+//! The parts of the statements that define tables and views.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use sqlparser::ast::{DataType, Query};
+
+use super::{AsOf, Expectation, Name, TableRef};
+
+/// What CREATE does when the name is taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IfExists {
+    Fail,
+    Skip,
+    Replace,
+}
+
+#[derive(Debug, Clone)]
+pub struct CreateTable {
+    pub table: TableRef,
+    pub if_exists: IfExists,
+    pub columns: Vec<ColumnDefinition>,
+    pub constraints: Vec<Constraint>,
+    pub keys: Vec<Key>,
+    /// The table whose definition this one starts from. A clone has a `query` for its rows too.
+    pub like: Option<PinnedTable>,
+    pub location: Option<String>,
+    pub partition_by: Vec<Name>,
+    pub cluster_by: Vec<Name>,
+    pub comment: Option<String>,
+    pub properties: Vec<(String, String)>,
+    pub query: Option<Box<Query>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ColumnDefinition {
+    pub name: String,
+    pub data_type: DataType,
+    pub is_nullable: bool,
+    pub comment: Option<String>,
+    /// The text of `GENERATED ALWAYS AS (..)`.
+    pub generated: Option<String>,
+    pub span: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Constraint {
+    pub name: String,
+    /// As it was typed, which is how the table stores it.
+    pub condition: String,
+}
+
+/// A primary or foreign key. As in Databricks, it informs and is not enforced.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Key {
+    pub name: String,
+    pub columns: Vec<String>,
+    /// `None` for the primary key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub references: Option<KeyTarget>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyTarget {
+    /// The parts of its name, as they were typed.
+    pub table: Vec<String>,
+    /// None stands for that table's primary key.
+    pub columns: Vec<String>,
+}
+
+/// A dotted name here is a field of a struct column.
+#[derive(Debug, Clone)]
+pub enum TableChange {
+    AddColumn { parent: Vec<String>, column: ColumnDefinition, position: Position },
+    DropColumn { column: Name, if_exists: bool },
+    RenameColumn { column: Name, to: String },
+    MoveColumn { column: Name, position: Position },
+    CommentColumn { column: Name, comment: String },
+    SetNullable { column: Name, is_nullable: bool },
+    AddConstraint(Constraint),
+    AddKey(Key),
+    DropConstraint { name: String, if_exists: bool },
+    SetProperties(Vec<(String, String)>),
+    UnsetProperty { key: String, if_exists: bool },
+    Comment(Option<String>),
+    ClusterBy(Vec<Name>),
+}
+
+#[derive(Debug, Clone)]
+pub enum Position {
+    First,
+    After(String),
+    Last,
+}
+
+/// A table at some version, or at its newest.
+pub type PinnedTable = (TableRef, Option<AsOf>);
+
+#[derive(Debug, Clone)]
+pub struct CreateView {
+    pub name: Name,
+    pub if_exists: IfExists,
+    pub is_temporary: bool,
+    /// New names for the query's columns, or none.
+    pub columns: Vec<String>,
+    /// Only a temporary view has any. They are tested each time a dataset reads it.
+    pub expectations: Vec<Expectation>,
+    pub comment: Option<String>,
+    pub query: Box<Query>,
+    pub query_span: Range<usize>,
+}
