@@ -7,6 +7,7 @@ mod files;
 mod flow;
 mod harness;
 mod model;
+mod notebooks;
 mod output;
 mod pipelines;
 mod planner;

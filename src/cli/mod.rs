@@ -3,6 +3,7 @@
 //! Results go to standard output. Receipts, progress and errors go to standard error.
 
 mod console;
+mod convert;
 mod deliver;
 mod headless;
 mod init;
@@ -70,6 +71,8 @@ enum Command {
     Sql(sql::Sql),
     /// Run the flow that the notebooks imply
     Run(run::Run),
+    /// Write a notebook in another format
+    Convert(convert::Convert),
     /// Save a screen of the workbench as SVG, PNG or text
     Screenshot(screenshot::Screenshot),
 }
@@ -128,6 +131,7 @@ fn dispatch(Arguments { path, global, command }: Arguments) -> Result<Status, Cl
         (Some(Command::Deliver), None) => deliver::run(&global),
         (Some(Command::Sql(sql)), None) => sql.run(&global),
         (Some(Command::Run(run)), None) => run.run(&global),
+        (Some(Command::Convert(convert)), None) => convert.run(),
         (Some(Command::Screenshot(screenshot)), None) => screenshot.run(&global),
     }
 }

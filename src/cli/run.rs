@@ -14,7 +14,7 @@ use crate::{
     flow::Flow,
     output,
     sql::{did_you_mean, same_name},
-    workspace::Workspace,
+    workspace::{Workspace, notebook_name},
 };
 
 #[derive(clap::Args)]
@@ -171,14 +171,13 @@ fn find_notebook(workspace: &Workspace, typed: &Path) -> Result<PathBuf, CliErro
     {
         return Ok(workspace.relative(&file).to_owned());
     }
-    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let (all, name) = (workspace.notebooks()?, typed.to_string_lossy());
-    let is_named = |path: &&PathBuf| path.ends_with(typed) || same_name(&stem(path), &name);
+    let is_named = |path: &&PathBuf| path.ends_with(typed) || same_name(&notebook_name(path), &name);
     match all.iter().filter(is_named).collect::<Vec<_>>().as_slice() {
         [only] => Ok((*only).clone()),
         [] => Err(CliError::WrongCall(format!(
             "No notebook \"{name}\".{}",
-            did_you_mean(&stem(typed), all.iter().map(|it| stem(it)))
+            did_you_mean(&notebook_name(typed), all.iter().map(|it| notebook_name(it)))
         ))),
         [first, second, ..] => Err(CliError::WrongCall(format!(
             "\"{name}\" could be {} or {}",

@@ -10,7 +10,7 @@ use crate::{
     sql::{TableRef, did_you_mean, string_literal},
     template::{self, Template},
     tui::{self, Exit, Start},
-    workspace::{Workspace, WorkspaceError},
+    workspace::{Workspace, WorkspaceError, is_notebook},
 };
 
 #[derive(clap::Args)]
@@ -67,12 +67,11 @@ enum Opening {
 
 /// `None` for a folder that is a workspace.
 fn start_for(path: &Path) -> Option<Opening> {
-    if path.is_dir() {
-        return has_log_folder(path).then_some(Opening::Table);
+    match (is_notebook(path), path.is_dir()) {
+        (true, _) => Some(Opening::Notebook),
+        (false, true) => has_log_folder(path).then_some(Opening::Table),
+        (false, false) => Some(Opening::DataFile),
     }
-    let is_notebook =
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
-    Some(if is_notebook { Opening::Notebook } else { Opening::DataFile })
 }
 
 fn show(global: &Global, workspace: Workspace, start: Start) -> Result<Status, CliError> {

@@ -61,6 +61,14 @@ impl Session {
         }
     }
 
+    /// Starts in the lakehouse that a notebook is attached to, if there is one of that name.
+    pub fn attached(mut self, lakehouse: Option<&str>, namespaces: &impl Namespaces) -> Self {
+        if let Some(lakehouse) = lakehouse.filter(|it| namespaces.has_lakehouse(it)) {
+            self.current = namespaces.stored_spelling(SchemaName::default_of(lakehouse));
+        }
+        self
+    }
+
     /// The statements of a cell or script that is to run next in this session.
     pub fn parse(&self, text: &str) -> Result<Vec<Statement>, SyntaxError> {
         parse_script(text, &self.parameters)

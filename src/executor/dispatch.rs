@@ -30,7 +30,10 @@ pub(super) fn start(
 ) -> BoxFuture<'static, (Result<(), Ending>, Instant)> {
     let turn = match &job {
         Job::RunSql { session: Some(id), .. } => {
-            Some(context.shared.sessions.queue(*id, context.engine()))
+            Some(context.shared.sessions.queue(*id, context.engine(), None))
+        }
+        Job::RunCell { session, lakehouse, .. } => {
+            Some(context.shared.sessions.queue(*session, context.engine(), lakehouse.as_deref()))
         }
         _ => None,
     };
@@ -55,6 +58,9 @@ async fn run(
 ) -> Result<(), Ending> {
     let answer = match job {
         Job::RunSql { sql, .. } => return statements::run_cell(context, session, &sql).await,
+        Job::RunCell { notebook, cell, .. } => {
+            return statements::run_notebook_cell(context, session, notebook, *cell).await;
+        }
         Job::Export(request) => return export::export(context, session, request).await,
         Job::ExportResult { result, format, file } => {
             return export::export_result(context, result, format, file).await;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{flow::Selection, lake::TableName, output::Format, workspace::Notebook};
+use crate::{flow::Selection, lake::TableName, output::Format, workspace::{Cell, Notebook}};
 
 /// Chosen by the front end, so that it can name a job before the job starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -22,6 +22,8 @@ pub enum Job {
     /// Runs the statements in order, up to the first failure, with an `Output` for each.
     /// Jobs of one session take turns. With no session the job gets a fresh one and never waits.
     RunSql { session: Option<SessionId>, sql: String },
+    /// Like `RunSql`, for a cell of a notebook. Its session starts in the attached `lakehouse`.
+    RunCell { session: SessionId, notebook: PathBuf, lakehouse: Option<String>, cell: Box<Cell> },
     /// Runs statements in a fresh session, and streams their rows out. Other outputs are events.
     Export(Export),
     /// Writes all the rows of an open result to a new file, and answers with a notice.

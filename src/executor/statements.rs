@@ -2,16 +2,18 @@
 
 use std::{
     collections::HashMap,
+    path::PathBuf,
     sync::{Arc, Mutex},
     time::Instant,
 };
 
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Ending, EventKind, JobContext, Output, SessionId, lock, watching};
+use super::{Ending, EventKind, Failure, JobContext, Output, SessionId, lock, watching};
 use crate::{
     engine::{Engine, Outcome, Session},
     sql::Statement,
+    workspace::Cell,
 };
 
 type SharedSession = Arc<tokio::sync::Mutex<Session>>;
@@ -28,10 +30,10 @@ pub(super) struct Turn {
 }
 
 impl Sessions {
-    pub(super) fn queue(&self, id: SessionId, engine: &Engine) -> Turn {
+    pub(super) fn queue(&self, id: SessionId, engine: &Engine, lakehouse: Option<&str>) -> Turn {
         let mut sessions = lock(&self.0);
         let (session, previous) = sessions.remove(&id).unzip();
-        let session = session.unwrap_or_else(|| Arc::new(engine.new_session().into()));
+        let session = session.unwrap_or_else(|| Arc::new(engine.new_session().attached(lakehouse, engine.catalog()).into()));
         let ended = CancellationToken::new();
         sessions.insert(id, (session.clone(), ended.clone()));
         Turn { session, previous, _on_end: ended.drop_guard() }
@@ -44,6 +46,17 @@ impl Turn {
             previous.cancelled().await;
         }
         Ok(self.session.lock().await)
+    }
+}
+
+pub(super) async fn run_notebook_cell(context: &JobContext, session: &mut Session, notebook: PathBuf, cell: Cell) -> Result<(), Ending> {
+    context.emit(EventKind::SessionMoved(session.current.clone()));
+    let included = cell.included().map(str::to_owned);
+    let sql = context.blocking(move |it| Ok(it.workspace().sql_of(&cell, &notebook)?)).await?;
+    match (run_cell(context, session, &sql).await, included) {
+        // The other notebook's text is not on the screen.
+        (Err(Ending::Failed(failure)), Some(name)) => Err(Ending::Failed(Failure::of(format!("In {name}: {}", failure.message)))),
+        (outcome, _) => outcome,
     }
 }
 

@@ -18,12 +18,14 @@ use crate::{
     engine::Session,
     lake::{Catalog, Layer},
     sql::{self, Statement},
-    workspace::{Cell, CellKind, Notebook, Workspace, has_extension},
+    workspace::{Cell, Notebook, Workspace, has_extension, is_notebook, notebook_name},
 };
 
-/// A SQL cell with its index in its notebook. A notebook that can't be read is one failed cell.
+/// A cell of code, with the SQL that it runs. A notebook that can't be read is one failed cell.
 pub(super) struct ParsedCell {
     index: usize,
+    /// The lakehouse that its notebook is attached to.
+    lakehouse: Option<String>,
     cell: Cell,
     pub(super) statements: Result<Vec<Statement>, Problem>,
 }
@@ -46,7 +48,7 @@ pub fn derive(catalog: &Catalog, notebooks: &[PathBuf]) -> Flow {
     // `USE` may name a lakehouse that a later notebook creates, and so change where a schema goes.
     for _ in 0..2 {
         for (_, cells) in &files {
-            let mut session = Session::new(catalog);
+            let mut session = Session::new(catalog).attached(lakehouse_of(cells), &names);
             for statement in cells.iter().flat_map(|cell| cell.statements.iter().flatten()) {
                 names.expect(statement, &session.current);
                 // The pass below reports what fails.
@@ -61,8 +63,10 @@ pub fn derive(catalog: &Catalog, notebooks: &[PathBuf]) -> Flow {
         None => Session::new(catalog),
     };
     files.truncate(notebooks.len());
-    let found =
-        files.into_iter().flat_map(|(path, cells)| tasks_of(path, cells, start.clone(), &names));
+    let found = files.into_iter().flat_map(|(path, cells)| {
+        let session = start.clone().attached(lakehouse_of(&cells), &names);
+        tasks_of(path, cells, session, &names)
+    });
     let (mut tasks, mut accesses): (Vec<_>, Vec<_>) = found.unzip();
 
     let mut views = HashMap::<Key, Vec<Resource>>::new();
@@ -83,30 +87,40 @@ pub fn derive(catalog: &Catalog, notebooks: &[PathBuf]) -> Flow {
 }
 
 fn parse(workspace: &Workspace, path: &Path) -> Vec<ParsedCell> {
-    let loaded = match has_extension(path, "py") {
+    let file = workspace.root().join(path);
+    let loaded = match has_extension(path, "py") && !is_notebook(&file) {
         true => Err(format!(
             "{} is Python, and Lakebook runs only a pipeline's SQL files",
             path.display()
         )),
-        false => Notebook::load(&workspace.root().join(path)).map_err(|error| error.to_string()),
+        false => Notebook::load(&file).map_err(|error| error.to_string()),
     };
     let notebook = match loaded {
         Ok(notebook) => notebook,
         Err(message) => {
             let problem = Problem { message, span: None };
-            return vec![ParsedCell { index: 0, cell: Cell::default(), statements: Err(problem) }];
+            return vec![ParsedCell { index: 0, lakehouse: None, cell: Cell::default(), statements: Err(problem) }];
         }
     };
-    let cells =
-        notebook.cells.into_iter().enumerate().filter(|(_, cell)| cell.kind == CellKind::Sql);
+    let lakehouse = notebook.lakehouse().map(str::to_owned);
+    let cells = notebook.cells.into_iter().enumerate().filter(|(_, cell)| cell.has_code());
     let mut parameters = workspace.parameters().clone();
-    let parsed = cells.map(|(index, cell)| {
-        let statements = sql::parse_script(&cell.source, &parameters)
-            .map_err(|error| Problem { message: error.message, span: Some(error.span) });
+    let parsed = cells.map(|(index, mut cell)| {
+        let text = workspace.sql_of(&cell, path);
+        let text = text.map_err(|error| Problem { message: error.to_string(), span: None });
+        let statements = text.and_then(|text| {
+            cell.source = text;
+            sql::parse_script(&cell.source, &parameters)
+                .map_err(|error| Problem { message: error.message, span: Some(error.span) })
+        });
         statements.iter().flatten().for_each(|statement| parameters.remember(statement));
-        ParsedCell { index, cell, statements }
+        ParsedCell { index, lakehouse: lakehouse.clone(), cell, statements }
     });
     parsed.collect()
+}
+
+fn lakehouse_of(cells: &[ParsedCell]) -> Option<&str> {
+    cells.first()?.lakehouse.as_deref()
 }
 
 fn tasks_of(
@@ -119,7 +133,7 @@ fn tasks_of(
     let go_together =
         |a: &Statement, b: &Statement| !is_pipeline && role_of(a).or(role_of(b)).is_none();
     let mut tasks = Vec::new();
-    for ParsedCell { index, cell, statements } in cells {
+    for ParsedCell { index, cell, statements, .. } in cells {
         let source = Arc::<str>::from(cell.source);
         let parts: Vec<Result<&[Statement], Problem>> = match &statements {
             Ok(all) => all.chunk_by(go_together).map(Ok).collect(),
@@ -211,7 +225,7 @@ fn describe(task: &mut Task, access: &Access, qualities: &HashMap<Key, Layer>) {
         _ if !task.title.is_empty() => task.title.clone(),
         _ => format!(
             "{}, cell {}",
-            task.notebook.file_stem().unwrap_or_default().to_string_lossy(),
+            notebook_name(&task.notebook),
             task.cell + 1
         ),
     };

@@ -13,7 +13,7 @@ use std::{
     sync::Arc,
 };
 
-pub use notebook::{Cell, CellKind, Notebook};
+pub use notebook::{Cell, CellKind, Notebook, NotebookFormat, is_notebook, notebook_name};
 pub use paths::LAKEHOUSES;
 pub use pipeline::Pipeline;
 pub use save::{StagedFile, save, sync_folder};
@@ -48,6 +48,9 @@ pub enum WorkspaceError {
         "{0}: paths are not supported. To make one mean a local folder, list its start under [mounts] in lakebook.toml."
     )]
     NotMounted(String),
+    /// A cell is in another language, or its `%run` leads nowhere.
+    #[error("{0}")]
+    CannotRun(String),
 }
 
 const NOTEBOOKS: &str = "notebooks";
@@ -133,7 +136,7 @@ impl Workspace {
             paths.sort();
             paths.dedup();
         }
-        let notebooks = paths.iter().filter(|path| has_extension(path, "sql"));
+        let notebooks = paths.iter().filter(|path| is_notebook(path));
         Ok(notebooks.map(|path| self.relative(path).to_owned()).collect())
     }
 

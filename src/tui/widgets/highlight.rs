@@ -1,4 +1,4 @@
-//! SQL in roles, line by line. After an edit only the lines that it affects are parsed again.
+//! Code in roles, line by line. After an edit only the lines that it affects are parsed again.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -7,7 +7,7 @@ use syntect::{
     parsing::{ParseState, Scope, ScopeStack, SyntaxDefinition, SyntaxSet, SyntaxSetBuilder},
 };
 
-use crate::tui::theme::Role;
+use crate::{tui::theme::Role, workspace::CellKind};
 
 /// A longer line is data, not code, and stays plain so that typing stays quick.
 const MAX_LINE_BYTES: usize = 4096;
@@ -15,7 +15,9 @@ const MAX_LINE_BYTES: usize = 4096;
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(|| {
     let mut builder = SyntaxSetBuilder::new();
     let sql = include_str!("../../../assets/syntax/sql.sublime-syntax");
-    SyntaxDefinition::load_from_str(sql, false, None).into_iter().for_each(|it| builder.add(it));
+    let python = include_str!("../../../assets/syntax/python.sublime-syntax");
+    let syntaxes = [sql, python].into_iter().flat_map(|it| SyntaxDefinition::load_from_str(it, false, None));
+    syntaxes.for_each(|it| builder.add(it));
     builder.build()
 });
 
@@ -34,6 +36,7 @@ static ROLES: LazyLock<Vec<(Scope, Role)>> = LazyLock::new(|| {
 
 #[derive(Debug, Default)]
 pub struct Highlighter {
+    kind: CellKind,
     lines: Vec<ParsedLine>,
 }
 
@@ -57,7 +60,16 @@ pub fn prepare() {
 impl Highlighter {
     /// The tokens of each line of `source`.
     pub fn tokens(&mut self, source: &str) -> Vec<Vec<Token>> {
-        let Some(syntax) = SYNTAXES.syntaxes().first() else { return Vec::new() };
+        self.tokens_of(CellKind::Sql, source)
+    }
+
+    /// None for a kind that has no syntax here.
+    pub fn tokens_of(&mut self, kind: CellKind, source: &str) -> Vec<Vec<Token>> {
+        let place = [CellKind::Sql, CellKind::Python].iter().position(|it| *it == kind);
+        let Some(syntax) = place.and_then(|at| SYNTAXES.syntaxes().get(at)) else { return Vec::new() };
+        if std::mem::replace(&mut self.kind, kind) != kind {
+            self.lines.clear();
+        }
         let texts: Vec<_> = source.split('\n').collect();
         if !self.lines.iter().map(|line| line.text.as_str()).eq(texts.iter().copied()) {
             let old = std::mem::take(&mut self.lines);
@@ -116,6 +128,13 @@ mod tests {
         assert_eq!(words(Role::String).replace(' ', ""), "'a--b'");
         assert_eq!(words(Role::Comment), "-- why");
         assert_eq!(words(Role::Type), "int");
+    }
+
+    #[test]
+    fn python_has_strings_of_several_lines() {
+        let tokens = Highlighter::default().tokens_of(CellKind::Python, "x = f\"\"\"a\nif \"\"\" if y # z");
+        let roles: Vec<_> = tokens[1].iter().map(|it| it.1).filter(|it| *it != Role::Text).collect();
+        assert_eq!(roles, [Role::String, Role::String, Role::Keyword, Role::Comment]);
     }
 
     #[test]

@@ -39,7 +39,7 @@ use crate::{
             status::Loadable,
         },
     },
-    workspace::{Cell, CellKind, Stage},
+    workspace::{Cell, Stage},
 };
 
 #[derive(Debug, Default)]
@@ -135,7 +135,7 @@ impl FlowScreen {
 
     /// The tasks of a cell whose text is still the one that was planned.
     pub fn tasks_of(&self, notebook: &Path, cell: &Cell) -> impl Iterator<Item = &Task> {
-        let tasks = self.tasks().iter().filter(move |_| cell.kind == CellKind::Sql);
+        let tasks = self.tasks().iter().filter(move |_| cell.has_code());
         tasks.filter(move |task| *task.source == cell.source && task.notebook == notebook)
     }
 

@@ -135,6 +135,10 @@ impl CellView<'_> {
         if self.cell.content.kind == CellKind::Markdown {
             return (Role::Faint.span("¶"), "Markdown".to_owned());
         }
+        if self.cell.content.kind != CellKind::Sql && self.cell.run.is_none() {
+            let language = if self.cell.content.kind == CellKind::Python { "Python" } else { "not SQL" };
+            return (Role::Faint.span("·"), format!("{language}, kept and not run"));
+        }
         if self.document.queue.contains(&self.cell.id) {
             return (Role::Warning.span("○"), "waiting".to_owned());
         }
@@ -176,14 +180,9 @@ impl CellView<'_> {
     fn add_text(&self, block: &mut Block) {
         let source = &self.cell.content.source;
         let editor = self.cell.editor.as_ref().filter(|_| self.focus == Some(Focus::Edit));
-        let is_sql = self.cell.content.kind == CellKind::Sql;
         let code = Code {
             source,
-            tokens: if is_sql {
-                self.cell.highlighter.borrow_mut().tokens(source)
-            } else {
-                Vec::new()
-            },
+            tokens: self.cell.highlighter.borrow_mut().tokens_of(self.cell.content.kind, source),
             cursor: editor.map(|editor| editor.cursor()),
             selection: editor.and_then(|editor| editor.selection()),
             error: self.error_span(),

@@ -101,7 +101,8 @@ impl Document {
     }
 
     pub fn name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        let folder = self.path.parent().filter(|folder| folder.extension().is_some_and(|it| it == "Notebook"));
+        folder.unwrap_or(&self.path).file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     pub fn needs_saving(&self) -> bool {
@@ -205,7 +206,7 @@ impl OpenCell {
     }
 
     pub fn is_runnable(&self) -> bool {
-        self.content.kind == CellKind::Sql && !self.content.source.trim().is_empty()
+        self.content.has_code()
     }
 
     pub fn is_running(&self) -> bool {

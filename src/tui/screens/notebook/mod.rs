@@ -57,6 +57,8 @@ pub enum Focus {
 
 /// A notebook's path as lists show it: `gold/sales` for `notebooks/gold/sales.sql`.
 pub fn short_name(path: &Path) -> String {
+    let item = path.parent().filter(|it| it.extension().is_some_and(|it| it == "Notebook"));
+    let path = item.unwrap_or(path);
     let name = path.strip_prefix(FOLDER).unwrap_or(path).to_string_lossy();
     name.strip_suffix(".sql").unwrap_or(&name).to_owned()
 }

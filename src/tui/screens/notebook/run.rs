@@ -129,7 +129,12 @@ fn start_next(document: &mut Document, jobs: &mut Jobs, now: Instant) {
         let source = cell.content.source.clone();
         jobs.submit(
             Purpose::RunCell(id),
-            Job::RunSql { session: Some(id.session), sql: source.clone() },
+            Job::RunCell {
+                session: id.session,
+                notebook: document.path.clone(),
+                lakehouse: document.saved.lakehouse().map(str::to_owned),
+                cell: Box::new(cell.content.clone()),
+            },
         );
         let state = RunState::Running { since: now, progress: None };
         cell.run = Some(CellRun { source, state, has_replaced_outputs: false });
