@@ -92,33 +92,72 @@ fn each_format_gives_its_cells() {
     use CellKind::*;
     let lake = Lake::new();
     let native = load(&lake, "a.sql", NATIVE);
-    let expected = [(Markdown, "", "# Hi\n\nthere"), (Sql, "", "SET n = 1"), (Sql, "Load", "SELECT 1;\n\nSELECT 2"), (Python, "", "print(1)"), (Sql, "", "%run other")];
+    let expected = [
+        (Markdown, "", "# Hi\n\nthere"),
+        (Sql, "", "SET n = 1"),
+        (Sql, "Load", "SELECT 1;\n\nSELECT 2"),
+        (Python, "", "print(1)"),
+        (Sql, "", "%run other"),
+    ];
     assert_eq!(outline(&native), expected);
     assert_eq!(outline(&load(&lake, "cr.sql", &NATIVE.replace('\n', "\r"))), expected);
 
     let fabric = load(&lake, "A.Notebook/notebook-content.py", &fabric());
-    assert_eq!(outline(&fabric), [(Markdown, "", "# Hi\n\nthere"), (Python, "", "# Nothing yet"), (Sql, "", "CREATE OR REPLACE TABLE t AS SELECT 1 AS id")]);
+    assert_eq!(
+        outline(&fabric),
+        [
+            (Markdown, "", "# Hi\n\nthere"),
+            (Python, "", "# Nothing yet"),
+            (Sql, "", "CREATE OR REPLACE TABLE t AS SELECT 1 AS id")
+        ]
+    );
     assert_eq!((fabric.lakehouse(), fabric.cells[1].is_parameters), (Some("sales"), true));
 
     let databricks = load(&lake, "b.sql", DATABRICKS);
-    assert_eq!(outline(&databricks), [(Markdown, "", "# Hi"), (Sql, "Load, again", "SELECT 1"), (Python, "", "print(1)\n\nprint(2)"), (Other, "", "%fs ls /")]);
+    assert_eq!(
+        outline(&databricks),
+        [
+            (Markdown, "", "# Hi"),
+            (Sql, "Load, again", "SELECT 1"),
+            (Python, "", "print(1)\n\nprint(2)"),
+            (Other, "", "%fs ls /")
+        ]
+    );
 
     let jupyter = load(&lake, "c.ipynb", &jupyter().to_string());
-    assert_eq!(outline(&jupyter), [(Markdown, "", "# Hi\nthere"), (Sql, "", "SELECT 1"), (Python, "", "x = 1"), (Other, "", "as it is")]);
+    assert_eq!(
+        outline(&jupyter),
+        [
+            (Markdown, "", "# Hi\nthere"),
+            (Sql, "", "SELECT 1"),
+            (Python, "", "x = 1"),
+            (Other, "", "as it is")
+        ]
+    );
 }
 
 #[test]
 fn an_edit_changes_its_own_text_and_nothing_else() {
     let lake = Lake::new();
-    let samples = [("a.sql", NATIVE.to_owned()), ("A.Notebook/notebook-content.py", fabric()), ("b.sql", DATABRICKS.to_owned()), ("crlf.sql", DATABRICKS.replace('\n', "\r\n")), ("c.ipynb", jupyter().to_string())];
+    let samples = [
+        ("a.sql", NATIVE.to_owned()),
+        ("A.Notebook/notebook-content.py", fabric()),
+        ("b.sql", DATABRICKS.to_owned()),
+        ("crlf.sql", DATABRICKS.replace('\n', "\r\n")),
+        ("c.ipynb", jupyter().to_string()),
+    ];
     for (name, text) in samples {
         let mut notebook = load(&lake, name, &text);
         notebook.save(&lake.path(name), false).unwrap();
         assert_eq!(fs::read_to_string(lake.path(name)).unwrap(), text);
 
-        notebook.cells.iter_mut().for_each(|it| it.source = it.source.replace("SELECT 1", "SELECT 9"));
+        notebook
+            .cells
+            .iter_mut()
+            .for_each(|it| it.source = it.source.replace("SELECT 1", "SELECT 9"));
         notebook.save(&lake.path(name), false).unwrap();
-        let (saved, expected) = (fs::read_to_string(lake.path(name)).unwrap(), text.replace("SELECT 1", "SELECT 9"));
+        let (saved, expected) =
+            (fs::read_to_string(lake.path(name)).unwrap(), text.replace("SELECT 1", "SELECT 9"));
         match serde_json::from_str::<Value>(&expected) {
             Ok(json) => assert_eq!(serde_json::from_str::<Value>(&saved).unwrap(), json),
             Err(_) => assert_eq!(saved, expected),
@@ -136,7 +175,11 @@ fn cells_and_metadata_survive_a_tour_of_the_formats() {
     }
     let toured = Notebook::load(&lake.path("D.Notebook")).unwrap();
     assert_eq!((&toured.cells, toured.lakehouse()), (&original.cells, Some("sales")));
-    assert!(fs::read_to_string(lake.path("D.Notebook/.platform")).unwrap().contains(r#""displayName": "D""#));
+    assert!(
+        fs::read_to_string(lake.path("D.Notebook/.platform"))
+            .unwrap()
+            .contains(r#""displayName": "D""#)
+    );
 
     assert!(lake.cli(&["convert", "b.ipynb", "e.py"]).2.contains("no place for metadata"));
     assert_eq!(outline(&Notebook::load(&lake.path("e.py")).unwrap()), outline(&original));
@@ -147,7 +190,11 @@ fn cells_and_metadata_survive_a_tour_of_the_formats() {
 fn text_that_looks_like_a_marker_stays_in_its_cell() {
     let lake = Lake::new();
     let cell = |kind, source: &str| Cell { kind, source: source.to_owned(), ..Cell::default() };
-    let cells = vec![cell(CellKind::Sql, "SELECT '\n-- %% a\n-- -- %%\n'"), cell(CellKind::Markdown, "%% b\n-- %% c"), cell(CellKind::Sql, "")];
+    let cells = vec![
+        cell(CellKind::Sql, "SELECT '\n-- %% a\n-- -- %%\n'"),
+        cell(CellKind::Markdown, "%% b\n-- %% c"),
+        cell(CellKind::Sql, ""),
+    ];
     Notebook::new(cells.clone()).save(&lake.path("a.sql"), false).unwrap();
     assert_eq!(Notebook::load(&lake.path("a.sql")).unwrap().cells, cells);
 }
@@ -158,7 +205,10 @@ fn a_file_changed_on_disk_is_overwritten_only_on_request() {
     let odd = "\u{feff}\r\n-- %%   One  \r\n\r\nSELECT 1";
     let mut notebook = load(&lake, "a.sql", odd);
     lake.write("a.sql", "SELECT 2");
-    assert!(matches!(notebook.save(&lake.path("a.sql"), false), Err(WorkspaceError::ChangedOnDisk(_))));
+    assert!(matches!(
+        notebook.save(&lake.path("a.sql"), false),
+        Err(WorkspaceError::ChangedOnDisk(_))
+    ));
     assert_eq!(fs::read_to_string(lake.path("a.sql")).unwrap(), "SELECT 2");
     notebook.save(&lake.path("a.sql"), true).unwrap();
     assert_eq!(fs::read_to_string(lake.path("a.sql")).unwrap(), odd);
@@ -181,7 +231,10 @@ fn the_flow_runs_sql_cells_in_the_attached_lakehouse_and_fails_on_python() {
 #[test]
 fn a_cell_runs_another_notebook_and_parameters_cells_give_defaults() {
     let mut lake = Lake::new();
-    lake.write("notebooks/explorations/shared.sql", "-- %%\nSET m = 5\n-- %%\nCREATE TEMP VIEW v AS SELECT ${m} AS m -- five");
+    lake.write(
+        "notebooks/explorations/shared.sql",
+        "-- %%\nSET m = 5\n-- %%\nCREATE TEMP VIEW v AS SELECT ${m} AS m -- five",
+    );
     lake.write("notebooks/a.sql", "-- %% [parameters]\nSET n = 1\n-- %%\n%run ./explorations/shared\n-- %%\nCREATE OR REPLACE TABLE t AS SELECT m + ${n} AS total FROM v");
     for (arguments, total) in [(&["run"][..], "6"), (&["run", "--param", "n=2"], "7")] {
         assert_eq!(lake.cli(arguments).0, 0);

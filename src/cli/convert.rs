@@ -22,16 +22,26 @@ pub(super) struct Convert {
 impl Convert {
     pub(super) fn run(self) -> Result<Status, CliError> {
         let mut notebook = Notebook::load(&self.input).map_err(CliError::BadPath)?;
-        let extension = self.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let extension =
+            self.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let format = match extension.as_str() {
-            "sql" | "py" if self.databricks => NotebookFormat::Databricks(NotebookFormat::language_of(&self.output)),
-            "sql" | "py" | "ipynb" | "notebook" if !self.databricks => NotebookFormat::of_path(&self.output),
+            "sql" | "py" if self.databricks => {
+                NotebookFormat::Databricks(NotebookFormat::language_of(&self.output))
+            }
+            "sql" | "py" | "ipynb" | "notebook" if !self.databricks => {
+                NotebookFormat::of_path(&self.output)
+            }
             _ => {
-                let endings = if self.databricks { ".sql or .py" } else { ".sql, .ipynb, .py or .Notebook" };
-                return Err(CliError::WrongCall(format!("The output's name must end in {endings}")));
+                let endings =
+                    if self.databricks { ".sql or .py" } else { ".sql, .ipynb, .py or .Notebook" };
+                return Err(CliError::WrongCall(format!(
+                    "The output's name must end in {endings}"
+                )));
             }
         };
-        let exists = || CliError::WrongCall(format!("{} exists. --force replaces it.", self.output.display()));
+        let exists = || {
+            CliError::WrongCall(format!("{} exists. --force replaces it.", self.output.display()))
+        };
         if self.output.exists() && !self.force {
             return Err(exists());
         }
@@ -42,7 +52,10 @@ impl Convert {
         console::line(&format!("Wrote {} cells to {}", notebook.cells.len(), path.display()));
         let lost = notebook.lost_in(format);
         if !lost.is_empty() {
-            console::line(&format!("That format has no place for {}, which only the input has.", lost.join(" or ")));
+            console::line(&format!(
+                "That format has no place for {}, which only the input has.",
+                lost.join(" or ")
+            ));
         }
         Ok(Status::Success)
     }

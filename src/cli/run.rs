@@ -172,7 +172,8 @@ fn find_notebook(workspace: &Workspace, typed: &Path) -> Result<PathBuf, CliErro
         return Ok(workspace.relative(&file).to_owned());
     }
     let (all, name) = (workspace.notebooks()?, typed.to_string_lossy());
-    let is_named = |path: &&PathBuf| path.ends_with(typed) || same_name(&notebook_name(path), &name);
+    let is_named =
+        |path: &&PathBuf| path.ends_with(typed) || same_name(&notebook_name(path), &name);
     match all.iter().filter(is_named).collect::<Vec<_>>().as_slice() {
         [only] => Ok((*only).clone()),
         [] => Err(CliError::WrongCall(format!(

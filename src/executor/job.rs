@@ -2,7 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::{flow::Selection, lake::TableName, output::Format, workspace::{Cell, Notebook}};
+use crate::{
+    flow::Selection,
+    lake::TableName,
+    output::Format,
+    workspace::{Cell, Notebook},
+};
 
 /// Chosen by the front end, so that it can name a job before the job starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -33,7 +33,9 @@ impl Sessions {
     pub(super) fn queue(&self, id: SessionId, engine: &Engine, lakehouse: Option<&str>) -> Turn {
         let mut sessions = lock(&self.0);
         let (session, previous) = sessions.remove(&id).unzip();
-        let session = session.unwrap_or_else(|| Arc::new(engine.new_session().attached(lakehouse, engine.catalog()).into()));
+        let session = session.unwrap_or_else(|| {
+            Arc::new(engine.new_session().attached(lakehouse, engine.catalog()).into())
+        });
         let ended = CancellationToken::new();
         sessions.insert(id, (session.clone(), ended.clone()));
         Turn { session, previous, _on_end: ended.drop_guard() }
@@ -49,13 +51,20 @@ impl Turn {
     }
 }
 
-pub(super) async fn run_notebook_cell(context: &JobContext, session: &mut Session, notebook: PathBuf, cell: Cell) -> Result<(), Ending> {
+pub(super) async fn run_notebook_cell(
+    context: &JobContext,
+    session: &mut Session,
+    notebook: PathBuf,
+    cell: Cell,
+) -> Result<(), Ending> {
     context.emit(EventKind::SessionMoved(session.current.clone()));
     let included = cell.included().map(str::to_owned);
     let sql = context.blocking(move |it| Ok(it.workspace().sql_of(&cell, &notebook)?)).await?;
     match (run_cell(context, session, &sql).await, included) {
         // The other notebook's text is not on the screen.
-        (Err(Ending::Failed(failure)), Some(name)) => Err(Ending::Failed(Failure::of(format!("In {name}: {}", failure.message)))),
+        (Err(Ending::Failed(failure)), Some(name)) => {
+            Err(Ending::Failed(Failure::of(format!("In {name}: {}", failure.message))))
+        }
         (outcome, _) => outcome,
     }
 }

@@ -99,7 +99,12 @@ fn parse(workspace: &Workspace, path: &Path) -> Vec<ParsedCell> {
         Ok(notebook) => notebook,
         Err(message) => {
             let problem = Problem { message, span: None };
-            return vec![ParsedCell { index: 0, lakehouse: None, cell: Cell::default(), statements: Err(problem) }];
+            return vec![ParsedCell {
+                index: 0,
+                lakehouse: None,
+                cell: Cell::default(),
+                statements: Err(problem),
+            }];
         }
     };
     let lakehouse = notebook.lakehouse().map(str::to_owned);
@@ -223,11 +228,7 @@ fn describe(task: &mut Task, access: &Access, qualities: &HashMap<Key, Layer>) {
     task.label = match main.as_slice() {
         [only] if task.kind == TaskKind::Load || task.title.is_empty() => only.short_label.clone(),
         _ if !task.title.is_empty() => task.title.clone(),
-        _ => format!(
-            "{}, cell {}",
-            notebook_name(&task.notebook),
-            task.cell + 1
-        ),
+        _ => format!("{}, cell {}", notebook_name(&task.notebook), task.cell + 1),
     };
     let mut layers = main.iter().map(|it| qualities.get(&it.key).copied().or(it.layer));
     task.layer = layers.next().flatten().filter(|first| layers.all(|other| other == Some(*first)));

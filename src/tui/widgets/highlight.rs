@@ -16,7 +16,8 @@ static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(|| {
     let mut builder = SyntaxSetBuilder::new();
     let sql = include_str!("../../../assets/syntax/sql.sublime-syntax");
     let python = include_str!("../../../assets/syntax/python.sublime-syntax");
-    let syntaxes = [sql, python].into_iter().flat_map(|it| SyntaxDefinition::load_from_str(it, false, None));
+    let syntaxes =
+        [sql, python].into_iter().flat_map(|it| SyntaxDefinition::load_from_str(it, false, None));
     syntaxes.for_each(|it| builder.add(it));
     builder.build()
 });
@@ -66,7 +67,9 @@ impl Highlighter {
     /// None for a kind that has no syntax here.
     pub fn tokens_of(&mut self, kind: CellKind, source: &str) -> Vec<Vec<Token>> {
         let place = [CellKind::Sql, CellKind::Python].iter().position(|it| *it == kind);
-        let Some(syntax) = place.and_then(|at| SYNTAXES.syntaxes().get(at)) else { return Vec::new() };
+        let Some(syntax) = place.and_then(|at| SYNTAXES.syntaxes().get(at)) else {
+            return Vec::new();
+        };
         if std::mem::replace(&mut self.kind, kind) != kind {
             self.lines.clear();
         }
@@ -132,8 +135,10 @@ mod tests {
 
     #[test]
     fn python_has_strings_of_several_lines() {
-        let tokens = Highlighter::default().tokens_of(CellKind::Python, "x = f\"\"\"a\nif \"\"\" if y # z");
-        let roles: Vec<_> = tokens[1].iter().map(|it| it.1).filter(|it| *it != Role::Text).collect();
+        let tokens =
+            Highlighter::default().tokens_of(CellKind::Python, "x = f\"\"\"a\nif \"\"\" if y # z");
+        let roles: Vec<_> =
+            tokens[1].iter().map(|it| it.1).filter(|it| *it != Role::Text).collect();
         assert_eq!(roles, [Role::String, Role::String, Role::Keyword, Role::Comment]);
     }
 

@@ -14,17 +14,25 @@ pub(super) fn read(text: &str, language: CellKind) -> Content {
     let mark = format!("{} ", comment(language));
     let lines: Vec<_> = text.lines().skip(1).collect();
     let parts = lines.split(|line| line.strip_prefix(&mark).map(str::trim_end) == Some(SEPARATOR));
-    Content { cells: parts.map(|lines| cell(lines, &mark, language)).collect(), ..Content::default() }
+    Content {
+        cells: parts.map(|lines| cell(lines, &mark, language)).collect(),
+        ..Content::default()
+    }
 }
 
 fn cell(lines: &[&str], mark: &str, language: CellKind) -> Cell {
     let mut lines = lines.iter().copied().skip_while(|line| line.trim().is_empty()).peekable();
-    let mut titled = |tag| Some(lines.next_if(|it| it.starts_with(&format!("{mark}{tag}")))?.split_once(',')?.1);
+    let mut titled =
+        |tag| Some(lines.next_if(|it| it.starts_with(&format!("{mark}{tag}")))?.split_once(',')?.1);
     let (title, hidden_title) = (titled(TITLE), titled(HIDDEN_TITLE));
     let magic = format!("{mark}MAGIC ");
     let is_magic = lines.peek().is_some_and(|line| line.starts_with(magic.trim_end()));
-    let lines: Vec<_> = lines.map(|line| if is_magic { unprefixed(&magic, line) } else { line }).collect();
-    let mut cell = Cell { title: title.unwrap_or_default().to_owned(), ..Cell::of_code(&lines.join("\n"), language) };
+    let lines: Vec<_> =
+        lines.map(|line| if is_magic { unprefixed(&magic, line) } else { line }).collect();
+    let mut cell = Cell {
+        title: title.unwrap_or_default().to_owned(),
+        ..Cell::of_code(&lines.join("\n"), language)
+    };
     cell.metadata.extend(hidden_title.map(|title| (HIDDEN_TITLE.to_owned(), title.into())));
     cell
 }
@@ -39,14 +47,22 @@ pub(super) fn write(content: &Content, language: CellKind) -> String {
             (title, _) => format!("{mark} {TITLE}{title}\n"),
         };
         let text = match cell.kind {
-            CellKind::Markdown if cell.metadata.contains_key(SANDBOX) => format!("{SANDBOX}\n{}", cell.source),
+            CellKind::Markdown if cell.metadata.contains_key(SANDBOX) => {
+                format!("{SANDBOX}\n{}", cell.source)
+            }
             CellKind::Markdown => format!("%md\n{}", cell.source),
             _ => cell.to_code(language, ["%sql", "%python"]),
         };
         let is_bare = cell.kind == language && !text.starts_with('%');
-        format!("{title}{}\n", if is_bare { text } else { prefixed(&format!("{mark} MAGIC "), &text) })
+        format!(
+            "{title}{}\n",
+            if is_bare { text } else { prefixed(&format!("{mark} MAGIC "), &text) }
+        )
     });
-    format!("{mark} {HEADER}\n{}", cells.collect::<Vec<_>>().join(&format!("\n{mark} {SEPARATOR}\n\n")))
+    format!(
+        "{mark} {HEADER}\n{}",
+        cells.collect::<Vec<_>>().join(&format!("\n{mark} {SEPARATOR}\n\n"))
+    )
 }
 
 /// Whether a cell has metadata that this format has no place for.

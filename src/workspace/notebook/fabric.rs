@@ -52,7 +52,9 @@ pub(super) fn read(text: &str, language: CellKind) -> Result<Content, String> {
     let mut blocks: Vec<(&str, usize, Vec<&str>)> = Vec::new();
     for (line, number) in text.lines().zip(1..).skip(1) {
         match (line.strip_prefix(&mark).and_then(|it| it.strip_suffix(STARS)), blocks.last_mut()) {
-            (Some(word @ ("METADATA" | "CELL" | "PARAMETERS CELL" | "MARKDOWN")), _) => blocks.push((word, number, Vec::new())),
+            (Some(word @ ("METADATA" | "CELL" | "PARAMETERS CELL" | "MARKDOWN")), _) => {
+                blocks.push((word, number, Vec::new()))
+            }
             (_, Some((.., lines))) => lines.push(line),
             _ if line.trim().is_empty() => {}
             _ => blocks.push(("CELL", number, vec![line])),
@@ -66,13 +68,19 @@ pub(super) fn read(text: &str, language: CellKind) -> Result<Content, String> {
         };
         if word == "METADATA" {
             let parsed = serde_json::from_str(&without(&format!("{mark}META ")));
-            let metadata = parsed.map_err(|error| format!("the metadata at line {number} is not a JSON object: {error}"))?;
+            let metadata = parsed.map_err(|error| {
+                format!("the metadata at line {number} is not a JSON object: {error}")
+            })?;
             match content.cells.last_mut() {
                 Some(cell) => describe(cell, metadata, language),
                 None => content.metadata = metadata,
             }
         } else if word == "MARKDOWN" {
-            content.cells.push(Cell { kind: CellKind::Markdown, source: without(&mark), ..Cell::default() });
+            content.cells.push(Cell {
+                kind: CellKind::Markdown,
+                source: without(&mark),
+                ..Cell::default()
+            });
         } else {
             let cell = Cell::of_code(&without(&format!("{mark}MAGIC ")), language);
             content.cells.push(Cell { is_parameters: word != "CELL", ..cell });
@@ -83,7 +91,10 @@ pub(super) fn read(text: &str, language: CellKind) -> Result<Content, String> {
 
 /// Takes from a cell's metadata what the cell itself says, and keeps the rest.
 fn describe(cell: &mut Cell, mut metadata: Metadata, own: CellKind) {
-    cell.title = metadata.shift_remove(TITLE).and_then(|it| Some(it.as_str()?.to_owned())).unwrap_or_default();
+    cell.title = metadata
+        .shift_remove(TITLE)
+        .and_then(|it| Some(it.as_str()?.to_owned()))
+        .unwrap_or_default();
     let named = metadata.get(LANGUAGE).and_then(Value::as_str).map(language_named);
     if cell.kind == own && cell.included().is_none() {
         cell.kind = named.unwrap_or(own);
@@ -98,7 +109,12 @@ fn describe(cell: &mut Cell, mut metadata: Metadata, own: CellKind) {
 pub(super) fn write(content: &Content, language: CellKind) -> String {
     let mark = comment(language);
     let block = |word: &str, text: String| format!("\n{mark} {word}{STARS}\n\n{text}\n");
-    let described = |metadata: Metadata| block("METADATA", prefixed(&format!("{mark} META "), &format!("{:#}", Value::Object(metadata))));
+    let described = |metadata: Metadata| {
+        block(
+            "METADATA",
+            prefixed(&format!("{mark} META "), &format!("{:#}", Value::Object(metadata))),
+        )
+    };
     let mut metadata = content.metadata.clone();
     metadata.entry("kernel_info").or_insert_with(|| json!({ "name": SPARK }));
     let mut text = format!("{mark} {HEADER}\n{}", described(metadata));
@@ -106,17 +122,31 @@ pub(super) fn write(content: &Content, language: CellKind) -> String {
         let mut metadata = Metadata::new();
         if cell.kind == CellKind::Markdown {
             // An empty line keeps the space after its mark.
-            let lines: Vec<_> = cell.source.split('\n').map(|line| format!("{mark} {line}")).collect();
+            let lines: Vec<_> =
+                cell.source.split('\n').map(|line| format!("{mark} {line}")).collect();
             text += &block("MARKDOWN", lines.join("\n"));
         } else {
             let code = cell.to_code(language, FABRIC_MAGICS);
-            let code = if code.starts_with("%%") { prefixed(&format!("{mark} MAGIC "), &code) } else { code };
+            let code = if code.starts_with("%%") {
+                prefixed(&format!("{mark} MAGIC "), &code)
+            } else {
+                code
+            };
             text += &block(if cell.is_parameters { "PARAMETERS CELL" } else { "CELL" }, code);
-            let kind = if cell.included().is_some() || cell.kind == CellKind::Other { language } else { cell.kind };
-            metadata.extend([(LANGUAGE.to_owned(), language_name(kind).into()), (LANGUAGE_GROUP.to_owned(), SPARK.into())]);
+            let kind = if cell.included().is_some() || cell.kind == CellKind::Other {
+                language
+            } else {
+                cell.kind
+            };
+            metadata.extend([
+                (LANGUAGE.to_owned(), language_name(kind).into()),
+                (LANGUAGE_GROUP.to_owned(), SPARK.into()),
+            ]);
         }
         metadata.extend(cell.metadata.clone());
-        metadata.extend((!cell.title.is_empty()).then(|| (TITLE.to_owned(), cell.title.as_str().into())));
+        metadata.extend(
+            (!cell.title.is_empty()).then(|| (TITLE.to_owned(), cell.title.as_str().into())),
+        );
         if !metadata.is_empty() {
             text += &described(metadata);
         }

@@ -55,10 +55,15 @@ impl NotebookFormat {
 
     pub(super) fn read(self, path: &Path, text: &str) -> Result<Content, WorkspaceError> {
         // Where nothing else ends a line, a carriage return does.
-        let text = if text.trim_end().contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") };
+        let text = if text.trim_end().contains('\n') {
+            text.replace("\r\n", "\n")
+        } else {
+            text.replace('\r', "\n")
+        };
         let content = match self {
             Self::Native if extension(path) == "py" => {
-                Err("this is a Python script, and no notebook of Fabric's or Databricks'".to_owned())
+                Err("this is a Python script, and no notebook of Fabric's or Databricks'"
+                    .to_owned())
             }
             Self::Native => Ok(native::read(&text)),
             Self::Jupyter => jupyter::read(&text),
@@ -84,9 +89,11 @@ pub fn is_notebook(path: &Path) -> bool {
     match extension(path).as_str() {
         "sql" | "ipynb" => !path.is_dir(),
         "py" => {
-            let lines = fs::File::open(path).map(|file| BufReader::new(file.take(LONGEST_HEADER)).lines());
+            let lines =
+                fs::File::open(path).map(|file| BufReader::new(file.take(LONGEST_HEADER)).lines());
             let first = lines.into_iter().flatten().flatten().next().unwrap_or_default();
-            NotebookFormat::of_file(path, first.trim_start_matches('\u{feff}')) != NotebookFormat::Native
+            NotebookFormat::of_file(path, first.trim_start_matches('\u{feff}'))
+                != NotebookFormat::Native
         }
         _ => path.is_dir() && fabric::is_item(path),
     }

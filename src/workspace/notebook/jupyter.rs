@@ -19,8 +19,8 @@ struct File {
 }
 
 pub(super) fn read(text: &str) -> Result<Content, String> {
-    let File { cells, metadata } =
-        serde_json::from_str(text).map_err(|error| format!("this is no notebook of nbformat 4: {error}"))?;
+    let File { cells, metadata } = serde_json::from_str(text)
+        .map_err(|error| format!("this is no notebook of nbformat 4: {error}"))?;
     let own = own_language(&metadata).unwrap_or(CellKind::Python);
     Ok(Content { cells: cells.into_iter().map(|it| cell(it, own)).collect(), metadata })
 }
@@ -31,18 +31,25 @@ fn cell(mut rest: Metadata, own: CellKind) -> Cell {
         other => other.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned(),
     };
     let text = text.replace("\r\n", "\n");
-    let Value::Object(mut metadata) = rest.shift_remove("metadata").unwrap_or_else(|| json!({})) else {
+    let Value::Object(mut metadata) = rest.shift_remove("metadata").unwrap_or_else(|| json!({}))
+    else {
         return Cell { source: text, jupyter: rest, ..Cell::default() };
     };
-    let named = metadata.get("microsoft").and_then(|it| it.get("language")?.as_str()).map(language_named);
+    let named =
+        metadata.get("microsoft").and_then(|it| it.get("language")?.as_str()).map(language_named);
     let mut cell = match rest.get("cell_type").and_then(Value::as_str) {
         Some("code") => Cell::of_code(&text, named.unwrap_or(own)),
         Some("markdown") => Cell { kind: CellKind::Markdown, source: text, ..Cell::default() },
         _ => Cell { kind: CellKind::Other, source: text, ..Cell::default() },
     };
-    let shown = metadata.get(DATABRICKS_CELL).filter(|it| it.get("showTitle") == Some(&true.into()));
+    let shown =
+        metadata.get(DATABRICKS_CELL).filter(|it| it.get("showTitle") == Some(&true.into()));
     let shown = shown.and_then(|it| it.get(TITLE)).cloned();
-    cell.title = metadata.shift_remove(TITLE).or(shown).and_then(|it| Some(it.as_str()?.to_owned())).unwrap_or_default();
+    cell.title = metadata
+        .shift_remove(TITLE)
+        .or(shown)
+        .and_then(|it| Some(it.as_str()?.to_owned()))
+        .unwrap_or_default();
     if let Some(Value::Array(tags)) = metadata.get_mut("tags") {
         cell.is_parameters = tags.contains(&PARAMETERS.into());
         tags.retain(|tag| tag != PARAMETERS);
@@ -58,7 +65,11 @@ pub(super) fn write(content: &Content) -> String {
         metadata.insert("language_info".to_owned(), json!({ "name": "python" }));
         CellKind::Python
     });
-    let magics = if metadata.contains_key(DATABRICKS_NOTEBOOK) { ["%sql", "%python"] } else { FABRIC_MAGICS };
+    let magics = if metadata.contains_key(DATABRICKS_NOTEBOOK) {
+        ["%sql", "%python"]
+    } else {
+        FABRIC_MAGICS
+    };
     let mut ids = std::collections::HashSet::new();
     let cells = content.cells.iter().map(|cell| {
         let mut fields = fields_of(cell, own, magics);
@@ -72,7 +83,10 @@ pub(super) fn write(content: &Content) -> String {
     let file = json!({ "cells": cells.collect::<Vec<_>>(), "metadata": metadata, "nbformat": 4, "nbformat_minor": 5 });
     // Jupyter indents by one space. Writing a JSON value to memory can't fail.
     let mut bytes = Vec::new();
-    let _ = file.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, PrettyFormatter::with_indent(b" ")));
+    let _ = file.serialize(&mut serde_json::Serializer::with_formatter(
+        &mut bytes,
+        PrettyFormatter::with_indent(b" "),
+    ));
     format!("{}\n", String::from_utf8_lossy(&bytes))
 }
 
@@ -88,17 +102,27 @@ fn fields_of(cell: &Cell, own: CellKind, magics: [&str; 2]) -> Metadata {
         fields.entry("outputs").or_insert_with(|| json!([]));
         fields.entry("execution_count").or_insert(Value::Null);
     }
-    let is_named = matches!(cell.kind, CellKind::Sql | CellKind::Python) && cell.included().is_none();
+    let is_named =
+        matches!(cell.kind, CellKind::Sql | CellKind::Python) && cell.included().is_none();
     if let (Some(Value::Object(microsoft)), true) = (metadata.get_mut("microsoft"), is_named) {
         microsoft.entry("language").and_modify(|it| *it = language_name(cell.kind).into());
     }
     match metadata.get_mut(DATABRICKS_CELL) {
-        Some(Value::Object(own)) if !cell.title.is_empty() || own.get("showTitle") == Some(&true.into()) => {
-            own.extend([(TITLE.to_owned(), cell.title.as_str().into()), ("showTitle".to_owned(), (!cell.title.is_empty()).into())]);
+        Some(Value::Object(own))
+            if !cell.title.is_empty() || own.get("showTitle") == Some(&true.into()) =>
+        {
+            own.extend([
+                (TITLE.to_owned(), cell.title.as_str().into()),
+                ("showTitle".to_owned(), (!cell.title.is_empty()).into()),
+            ]);
         }
-        _ => metadata.extend((!cell.title.is_empty()).then(|| (TITLE.to_owned(), cell.title.as_str().into()))),
+        _ => metadata.extend(
+            (!cell.title.is_empty()).then(|| (TITLE.to_owned(), cell.title.as_str().into())),
+        ),
     }
-    if cell.is_parameters && let Value::Array(tags) = metadata.entry("tags").or_insert_with(|| json!([])) {
+    if cell.is_parameters
+        && let Value::Array(tags) = metadata.entry("tags").or_insert_with(|| json!([]))
+    {
         tags.push(PARAMETERS.into());
     }
     fields.insert("metadata".to_owned(), metadata.into());
@@ -108,8 +132,16 @@ fn fields_of(cell: &Cell, own: CellKind, magics: [&str; 2]) -> Metadata {
 
 /// The language of cells that name none.
 fn own_language(metadata: &Metadata) -> Option<CellKind> {
-    let places = [("microsoft", "language"), (DATABRICKS_NOTEBOOK, "language"), ("language_info", "name"), ("kernelspec", "language")];
-    places.into_iter().find_map(|(section, key)| metadata.get(section)?.get(key)?.as_str()).map(language_named)
+    let places = [
+        ("microsoft", "language"),
+        (DATABRICKS_NOTEBOOK, "language"),
+        ("language_info", "name"),
+        ("kernelspec", "language"),
+    ];
+    places
+        .into_iter()
+        .find_map(|(section, key)| metadata.get(section)?.get(key)?.as_str())
+        .map(language_named)
 }
 
 pub(super) fn language_named(name: &str) -> CellKind {

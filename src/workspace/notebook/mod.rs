@@ -97,11 +97,17 @@ impl Notebook {
     /// It keeps its format if the path suits that.
     pub fn save(&mut self, path: &Path, overwrite: bool) -> Result<(), WorkspaceError> {
         let own = self.on_disk.as_ref().map(|it| it.format).filter(|format| format.suits(path));
-        self.save_as(path, own.unwrap_or_else(|| NotebookFormat::of_path(path)), overwrite).map(drop)
+        self.save_as(path, own.unwrap_or_else(|| NotebookFormat::of_path(path)), overwrite)
+            .map(drop)
     }
 
     /// Gives the path of the file, which for Fabric lies in the folder that `path` may name.
-    pub fn save_as(&mut self, path: &Path, format: NotebookFormat, overwrite: bool) -> Result<PathBuf, WorkspaceError> {
+    pub fn save_as(
+        &mut self,
+        path: &Path,
+        format: NotebookFormat,
+        overwrite: bool,
+    ) -> Result<PathBuf, WorkspaceError> {
         let path = fabric::file_in(path);
         if !overwrite && path.exists() {
             let current = fs::read(&path).map_err(WorkspaceError::io("read", &path))?;
@@ -121,12 +127,18 @@ impl Notebook {
     /// What this notebook has that a format has no place for.
     pub fn lost_in(&self, format: NotebookFormat) -> Vec<&'static str> {
         let any_cell = |has: &dyn Fn(&Cell) -> bool| self.cells.iter().any(has);
-        let has_key = |key| any_cell(&|it| it.jupyter.get(key).is_some_and(|it| *it != Value::Array(Vec::new())));
-        let (is_jupyter, is_bare) = (format == NotebookFormat::Jupyter, matches!(format, NotebookFormat::Databricks(_)));
+        let has_key = |key| {
+            any_cell(&|it| it.jupyter.get(key).is_some_and(|it| *it != Value::Array(Vec::new())))
+        };
+        let (is_jupyter, is_bare) =
+            (format == NotebookFormat::Jupyter, matches!(format, NotebookFormat::Databricks(_)));
         let losses = [
             (!is_jupyter && has_key("outputs"), "outputs"),
             (!is_jupyter && has_key("attachments"), "attached pictures"),
-            (is_bare && (!self.metadata.is_empty() || any_cell(&databricks::has_metadata)), "metadata"),
+            (
+                is_bare && (!self.metadata.is_empty() || any_cell(&databricks::has_metadata)),
+                "metadata",
+            ),
             (is_bare && any_cell(&|it| it.is_parameters), "the mark of a parameters cell"),
         ];
         losses.into_iter().filter_map(|(is_lost, what)| is_lost.then_some(what)).collect()
@@ -155,14 +167,17 @@ impl Cell {
             CellKind::Markdown => false,
             CellKind::Python => lines.any(|line| !line.starts_with('#')),
             CellKind::Sql => lines.next().is_some(),
-            CellKind::Other => lines.next().is_some() && self.jupyter.get("cell_type") != Some(&"raw".into()),
+            CellKind::Other => {
+                lines.next().is_some() && self.jupyter.get("cell_type") != Some(&"raw".into())
+            }
         }
     }
 
     /// Code from a notebook whose language is `own`, unless a magic on its first line names another.
     fn of_code(text: &str, own: CellKind) -> Self {
         let text = text.trim_matches('\n');
-        let magic = text.split_whitespace().next().filter(|word| word.starts_with('%')).unwrap_or_default();
+        let magic =
+            text.split_whitespace().next().filter(|word| word.starts_with('%')).unwrap_or_default();
         let kind = match magic.trim_start_matches('%') {
             "sql" | "sparksql" => CellKind::Sql,
             "python" | "pyspark" => CellKind::Python,
@@ -176,8 +191,13 @@ impl Cell {
                 return Self { kind, source: text.to_owned(), ..Self::default() };
             }
         };
-        let rest = text.trim_start().strip_prefix(magic).unwrap_or(text).trim_start_matches([' ', '\t']);
-        let mut cell = Self { kind, source: rest.strip_prefix('\n').unwrap_or(rest).to_owned(), ..Self::default() };
+        let rest =
+            text.trim_start().strip_prefix(magic).unwrap_or(text).trim_start_matches([' ', '\t']);
+        let mut cell = Self {
+            kind,
+            source: rest.strip_prefix('\n').unwrap_or(rest).to_owned(),
+            ..Self::default()
+        };
         if magic == databricks::SANDBOX {
             cell.metadata.insert(databricks::SANDBOX.to_owned(), true.into());
         }
@@ -198,7 +218,9 @@ impl Cell {
 
 /// Each line behind a prefix, which an empty line has without its last space.
 fn prefixed(prefix: &str, text: &str) -> String {
-    let lines = text.split('\n').map(|line| if line.is_empty() { prefix.trim_end().to_owned() } else { format!("{prefix}{line}") });
+    let lines = text.split('\n').map(|line| {
+        if line.is_empty() { prefix.trim_end().to_owned() } else { format!("{prefix}{line}") }
+    });
     lines.collect::<Vec<_>>().join("\n")
 }
 

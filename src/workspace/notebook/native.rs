@@ -10,14 +10,21 @@ const MARKER: &str = "-- %%";
 /// Starts the first line of the file or of a cell, before what other programs note about it.
 const METADATA: &str = "-- %%metadata ";
 const PARAMETERS_TAG: &str = "[parameters]";
-const TAGS: [(&str, CellKind); 3] =
-    [("[markdown]", CellKind::Markdown), ("[python]", CellKind::Python), ("[other]", CellKind::Other)];
+const TAGS: [(&str, CellKind); 3] = [
+    ("[markdown]", CellKind::Markdown),
+    ("[python]", CellKind::Python),
+    ("[other]", CellKind::Other),
+];
 
 pub(super) fn read(text: &str) -> Content {
-    let metadata_in = |line: &str| serde_json::from_str::<Metadata>(line.strip_prefix(METADATA)?).ok();
+    let metadata_in =
+        |line: &str| serde_json::from_str::<Metadata>(line.strip_prefix(METADATA)?).ok();
     let mut lines = text.lines().peekable();
     let mut take_metadata = |lines: &mut std::iter::Peekable<_>| {
-        lines.next_if(|line: &&str| metadata_in(line).is_some()).and_then(metadata_in).unwrap_or_default()
+        lines
+            .next_if(|line: &&str| metadata_in(line).is_some())
+            .and_then(metadata_in)
+            .unwrap_or_default()
     };
     let mut content = Content { cells: Vec::new(), metadata: take_metadata(&mut lines) };
     let (mut cell, mut is_marked) = (Cell::default(), false);
@@ -81,13 +88,15 @@ pub(super) fn write(content: &Content) -> String {
         let tag = TAGS.iter().find(|it| it.1 == cell.kind).map_or("", |it| it.0);
         let title = cell.title.replace(['\r', '\n'], " ");
         let words = [MARKER, tag, if cell.is_parameters { PARAMETERS_TAG } else { "" }, &title];
-        let marker = words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        let marker =
+            words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
         // A plain SQL file stays one.
         if content.cells.len() > 1 || marker != MARKER || !cell.metadata.is_empty() {
             text += &format!("{marker}\n{}", described(&cell.metadata));
         }
         for line in cell.source.lines() {
-            let line = if cell.kind == CellKind::Sql { line.to_owned() } else { prefixed("-- ", line) };
+            let line =
+                if cell.kind == CellKind::Sql { line.to_owned() } else { prefixed("-- ", line) };
             text += &format!("{}{line}\n", if needs_escape(&line) { "-- " } else { "" });
         }
     }

@@ -136,7 +136,8 @@ impl CellView<'_> {
             return (Role::Faint.span("¶"), "Markdown".to_owned());
         }
         if self.cell.content.kind != CellKind::Sql && self.cell.run.is_none() {
-            let language = if self.cell.content.kind == CellKind::Python { "Python" } else { "not SQL" };
+            let language =
+                if self.cell.content.kind == CellKind::Python { "Python" } else { "not SQL" };
             return (Role::Faint.span("·"), format!("{language}, kept and not run"));
         }
         if self.document.queue.contains(&self.cell.id) {

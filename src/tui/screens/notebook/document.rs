@@ -101,7 +101,10 @@ impl Document {
     }
 
     pub fn name(&self) -> String {
-        let folder = self.path.parent().filter(|folder| folder.extension().is_some_and(|it| it == "Notebook"));
+        let folder = self
+            .path
+            .parent()
+            .filter(|folder| folder.extension().is_some_and(|it| it == "Notebook"));
         folder.unwrap_or(&self.path).file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
