@@ -20,7 +20,7 @@ pub(super) fn read(text: &str) -> Content {
     let metadata_in =
         |line: &str| serde_json::from_str::<Metadata>(line.strip_prefix(METADATA)?).ok();
     let mut lines = text.lines().peekable();
-    let mut take_metadata = |lines: &mut std::iter::Peekable<_>| {
+    let take_metadata = |lines: &mut std::iter::Peekable<_>| {
         lines
             .next_if(|line: &&str| metadata_in(line).is_some())
             .and_then(metadata_in)

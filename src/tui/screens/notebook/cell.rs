@@ -187,7 +187,7 @@ impl CellView<'_> {
             cursor: editor.map(|editor| editor.cursor()),
             selection: editor.and_then(|editor| editor.selection()),
             error: self.error_span(),
-            placeholder: match (editor, is_sql) {
+            placeholder: match (editor, self.cell.content.kind != CellKind::Markdown) {
                 (None, _) => "Press enter to write SQL",
                 (Some(_), true) => "Write SQL, and run it with ^R",
                 (Some(_), false) => "Write Markdown",
