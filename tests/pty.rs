@@ -44,7 +44,9 @@ impl Session {
         session
     }
 
-    fn start(command: CommandBuilder) -> Self {
+    fn start(mut command: CommandBuilder) -> Self {
+        // The settings of whoever runs the tests stay out.
+        command.env("XDG_CONFIG_HOME", env!("CARGO_TARGET_TMPDIR"));
         let pair = native_pty_system().openpty(SIZE).unwrap();
         let modes_before = modes(&*pair.master);
         let child = pair.slave.spawn_command(command).unwrap();
@@ -194,4 +196,31 @@ fn only_a_panic_of_the_screens_thread_restores_the_terminal() {
     assert_ne!(session.send("x").finish(), 0);
     assert!(session.screen().contains("the screen broke"), "{}", session.screen());
     assert!(!String::from_utf8_lossy(&session.received).contains("a job broke"));
+}
+
+#[test]
+fn colours_are_those_that_the_terminal_has() {
+    use vt100::Color::{Default, Idx, Rgb};
+    // The accent is #6cb0ff, and xterm's colour 75 is #5fafff.
+    for (variables, accent) in [
+        (&[("COLORTERM", "truecolor")][..], Rgb(0x6c, 0xb0, 0xff)),
+        (&[("TERM", "xterm-256color")], Idx(75)),
+        (&[("TERM", "linux")], Idx(12)),
+        (&[("COLORTERM", "truecolor"), ("NO_COLOR", "1")], Default),
+    ] {
+        let folder = workspace();
+        let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_lakebook"));
+        command.arg(folder.path());
+        ["COLORTERM", "NO_COLOR"].into_iter().for_each(|name| command.env_remove(name));
+        variables.iter().for_each(|(name, value)| command.env(name, value));
+        let mut session = Session::start(command);
+        session.expect("SELECT 1");
+        let screen = session.terminal.screen();
+        let mut rule = (0..SIZE.cols).filter_map(|x| screen.cell(1, x));
+        assert_eq!(
+            rule.find(|it| it.contents() == "━").unwrap().fgcolor(),
+            accent,
+            "{variables:?}"
+        );
+    }
 }

@@ -54,7 +54,7 @@ struct Global {
     /// Refuse every statement that writes
     #[arg(long, global = true)]
     read_only: bool,
-    /// The colours of the workbench and of screenshots: dark or light
+    /// The colours of the workbench and of screenshots: dark, light, contrast, ember, fjord, forest, parchment, or your own
     #[arg(long, global = true)]
     theme: Option<String>,
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{CliError, Global, Status};
 use crate::{
     tui::{self, Grouping, ImageFormat, Screen, Shot},
-    workspace::save,
+    workspace::{has_extension, save},
 };
 
 #[derive(clap::Args)]
@@ -20,6 +20,9 @@ pub(super) struct Screenshot {
     /// Columns and rows
     #[arg(long, default_value = "160x48", value_parser = parse_size)]
     size: (u16, u16),
+    /// Only the diagram of the flow or model, at its natural size
+    #[arg(long, conflicts_with = "size")]
+    whole: bool,
     /// A file that ends in .svg, .png or .txt
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -27,19 +30,20 @@ pub(super) struct Screenshot {
 
 impl Screenshot {
     pub(super) fn run(self, global: &Global) -> Result<Status, CliError> {
-        let Self { screen, name, group, size, output } = self;
-        let format = match output.extension().map(|extension| extension.to_ascii_lowercase()) {
-            Some(extension) if extension == "svg" => ImageFormat::Svg,
-            Some(extension) if extension == "png" => ImageFormat::Png,
-            Some(extension) if extension == "txt" => ImageFormat::Text,
-            _ => {
-                return Err(CliError::WrongCall(
-                    "The output file must end in .svg, .png or .txt".to_owned(),
-                ));
-            }
+        let Self { screen, name, group, size, whole, output } = self;
+        let format = ImageFormat::ALL.into_iter().find(|it| has_extension(&output, it.extension()));
+        let format = format.ok_or_else(|| {
+            CliError::WrongCall("The output file must end in .svg, .png or .txt".to_owned())
+        })?;
+        let shot = Shot {
+            screen,
+            name,
+            grouping: group,
+            size,
+            is_whole: whole,
+            theme: global.theme.clone(),
+            format,
         };
-        let shot =
-            Shot { screen, name, grouping: group, size, theme: global.theme.clone(), format };
         save(&output, &tui::screenshot(global.workspace()?, global.options(), shot)?)?;
         Ok(Status::Success)
     }

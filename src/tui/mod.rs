@@ -7,6 +7,7 @@ mod app;
 mod commands;
 mod image;
 mod overlays;
+mod preferences;
 mod screens;
 mod screenshot;
 mod terminal;
@@ -17,12 +18,14 @@ mod workbench;
 use std::{io, path::PathBuf};
 
 pub use commands::key_reference;
+pub use image::ImageFormat;
+pub use preferences::Preferences;
 pub use screens::flow::Grouping;
-pub use screenshot::{ImageFormat, Shot, screenshot};
+pub use screenshot::{Shot, screenshot};
 pub use terminal::{Exit, TerminalGuard, run};
 pub use workbench::Workbench;
 
-use crate::executor::ExecutorError;
+use crate::{executor::ExecutorError, workspace::WorkspaceError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Screen {
@@ -54,6 +57,8 @@ pub enum TuiError {
     Terminal(#[from] io::Error),
     #[error(transparent)]
     Executor(#[from] ExecutorError),
+    #[error(transparent)]
+    File(#[from] WorkspaceError),
     #[error("There is no {kind} \"{name}\".{advice}")]
     NotFound { kind: &'static str, name: String, advice: String },
     #[error("The theme \"{name}\" is not valid: {message}")]

@@ -1,15 +1,21 @@
 //! A picture of one screen: the app itself, driven until its jobs have ended.
 
+use ratatui::{buffer::Buffer, layout::Rect};
+
 use super::{
-    Grouping, Screen, Start, TuiError, Workbench,
+    Grouping, ImageFormat, Preferences, Screen, Start, TuiError, Workbench,
     app::App,
-    image,
     screens::{notebook, tables},
+    theme::ColorDepth,
+    widgets::canvas::Area,
 };
 use crate::{executor::Options, sql, workspace::Workspace};
 
 const MAX_COLUMNS: u16 = 500;
 const MAX_ROWS: u16 = 300;
+const MAX_WHOLE_CELLS: i32 = 1_000_000;
+/// More columns and rows than any diagram needs.
+const BOUNDLESS: i32 = 30_000;
 
 #[derive(Debug, Clone)]
 pub struct Shot {
@@ -20,15 +26,10 @@ pub struct Shot {
     pub grouping: Option<Grouping>,
     /// Columns and rows.
     pub size: (u16, u16),
+    /// Only the screen's diagram, at the size that it wants.
+    pub is_whole: bool,
     pub theme: Option<String>,
     pub format: ImageFormat,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ImageFormat {
-    Svg,
-    Png,
-    Text,
 }
 
 /// Takes the picture. It never writes to a table: of a notebook, only the cells that read are run.
@@ -40,16 +41,17 @@ pub fn screenshot(workspace: Workspace, options: Options, shot: Shot) -> Result<
     }
     let options = Options { is_read_only: true, ..options };
     let parameters = workspace.parameters().clone();
-    let mut workbench =
-        Workbench::open(workspace, options, shot.theme.as_deref(), Start::Workspace)?;
+    // A user's settings don't reach a picture, so that everyone gets the same one.
+    let folder = shot.theme.as_ref().and(Preferences::folder());
+    let preferences = Preferences::of_theme(folder.as_deref(), shot.theme.as_deref())?;
+    let mut workbench = Workbench::open(workspace, options, preferences, Start::Workspace)?;
     let picture = pose(&mut workbench, &shot, parameters).and_then(|()| {
-        let frame = workbench.frame(shot.size);
-        let svg = || image::svg(&frame, &workbench.app.theme);
-        match shot.format {
-            ImageFormat::Text => Ok(image::text(&frame).into_bytes()),
-            ImageFormat::Svg => Ok(svg().into_bytes()),
-            ImageFormat::Png => image::png(&svg()),
-        }
+        let frame = if shot.is_whole {
+            whole_diagram(&mut workbench, &shot)?
+        } else {
+            workbench.frame(shot.size)
+        };
+        shot.format.encode(&frame, &workbench.app.preferences.theme)
     });
     workbench.close();
     picture
@@ -87,6 +89,30 @@ fn pose(
         workbench.app.notebook.select_first_sql_cell();
     }
     Ok(())
+}
+
+/// The screen is laid out with no lack of room, and the frame takes in only its diagram.
+fn whole_diagram(workbench: &mut Workbench, shot: &Shot) -> Result<Buffer, TuiError> {
+    workbench.app.is_zoomed = true;
+    if shot.name.is_none() {
+        workbench.app.flow.deselect();
+    }
+    let draw = |view: Area| {
+        let size = |length: i32| u16::try_from(length).unwrap_or(0);
+        let mut buffer = Buffer::empty(Rect::new(0, 0, size(view.width), size(view.height)));
+        let screen = Area::new(-view.x, -view.y, BOUNDLESS, BOUNDLESS);
+        let diagram = workbench.draw_screen(&mut buffer, screen, ColorDepth::Full).diagram;
+        (buffer, diagram)
+    };
+    let missing = || TuiError::Image("only a flow with tasks or a model can be whole".to_owned());
+    let area = draw(Area::default()).1.ok_or_else(missing)?.inset(-2, -1);
+    if area.width.saturating_mul(area.height) > MAX_WHOLE_CELLS
+        || area.width.max(area.height) > BOUNDLESS
+    {
+        let size = format!("{}x{}", area.width, area.height);
+        return Err(TuiError::Image(format!("{size} is over {MAX_WHOLE_CELLS} cells")));
+    }
+    Ok(draw(area).0)
 }
 
 fn only_reads(text: &str, parameters: &mut sql::Parameters) -> bool {

@@ -27,7 +27,9 @@ use signal_hook::{
     iterator::Signals,
 };
 
-use super::{Start, TuiError, Workbench, app::Message, widgets::highlight};
+use super::{
+    Preferences, Start, TuiError, Workbench, app::Message, theme::ColorDepth, widgets::highlight,
+};
 use crate::{executor::Options, workspace::Workspace};
 
 /// Holds a whole frame, so that the terminal gets it in one write and never shows half of one.
@@ -55,7 +57,8 @@ pub fn run(
     if !io::stdout().is_terminal() {
         return Err(TuiError::NoTerminal);
     }
-    let mut workbench = Workbench::open(workspace, options, theme, start)?;
+    let preferences = Preferences::load(Preferences::folder().as_deref(), theme)?;
+    let mut workbench = Workbench::open(workspace, options, preferences, start)?;
     let exit = show(&mut workbench);
     workbench.close();
     Ok(exit?)
@@ -69,16 +72,16 @@ fn show(workbench: &mut Workbench) -> io::Result<Exit> {
     let output = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout());
     // Its own drop prints to a terminal that may have hung up. The guard does that work.
     let mut terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(output))?);
-    let mut has_mouse = false;
+    let (mut has_mouse, depth) = (false, ColorDepth::of_terminal());
     loop {
-        let wants_mouse = workbench.app.wants_mouse();
+        let wants_mouse = workbench.app.preferences.has_mouse;
         match (std::mem::replace(&mut has_mouse, wants_mouse), wants_mouse) {
             (false, true) => execute!(io::stdout(), EnableMouseCapture)?,
             (true, false) => execute!(io::stdout(), DisableMouseCapture)?,
             _ => {}
         }
         terminal.draw(|frame| {
-            if let Some(cursor) = workbench.draw(frame.buffer_mut()) {
+            if let Some(cursor) = workbench.draw(frame.buffer_mut(), depth) {
                 frame.set_cursor_position(cursor);
             }
         })?;

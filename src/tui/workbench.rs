@@ -1,7 +1,10 @@
 //! The app joined to an executor, with no terminal: messages in, frames out.
 
 use std::{
+    cell::Cell,
+    path::PathBuf,
     sync::mpsc::{self, Receiver, Sender},
+    thread::{self, JoinHandle},
     time::Instant,
 };
 
@@ -11,15 +14,19 @@ use ratatui::{
 };
 
 use super::{
-    Exit, Start, TuiError,
+    Exit, ImageFormat, Preferences, Start, TuiError,
     app::{App, Effect, Message},
     image,
-    theme::Theme,
-    widgets::{canvas::Canvas, status::SPINNER_STEP},
+    theme::ColorDepth,
+    widgets::{
+        canvas::{Area, Canvas},
+        marks::Marks,
+        status::SPINNER_STEP,
+    },
 };
 use crate::{
     executor::{Executor, Options},
-    workspace::Workspace,
+    workspace::{Workspace, save},
 };
 
 /// No flood of messages keeps a frame back for longer than this many.
@@ -31,21 +38,28 @@ pub struct Workbench {
     sender: Sender<Message>,
     receiver: Receiver<Message>,
     exit: Option<Exit>,
+    root: PathBuf,
+    /// That of the last frame.
+    size: Cell<(u16, u16)>,
+    /// The thread that saves the latest screenshot.
+    picturing: Option<JoinHandle<()>>,
 }
 
 impl Workbench {
     pub fn open(
         workspace: Workspace,
         options: Options,
-        theme: Option<&str>,
+        preferences: Preferences,
         start: Start,
     ) -> Result<Self, TuiError> {
-        let app = App::new(&workspace, Theme::named(theme)?, start, Instant::now());
+        let app = App::new(&workspace, preferences, start, Instant::now());
         let (sender, receiver) = mpsc::channel();
         let events = sender.clone();
         let emit = move |event| _ = events.send(Message::Job(Box::new(event)));
+        let (root, size, picturing) = (workspace.root().to_owned(), Cell::default(), None);
         let executor = Executor::start(workspace, options, emit)?;
-        let mut workbench = Self { app, executor, sender, receiver, exit: None };
+        let mut workbench =
+            Self { app, executor, sender, receiver, exit: None, root, size, picturing };
         workbench.handle(Message::Tick);
         Ok(workbench)
     }
@@ -91,21 +105,36 @@ impl Workbench {
 
     /// Cancels every job, and waits for commits in flight.
     pub fn close(self) {
+        self.picturing.into_iter().for_each(|thread| _ = thread.join());
         self.executor.shutdown();
     }
 
     pub(super) fn frame(&self, (width, height): (u16, u16)) -> Buffer {
         let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-        self.draw(&mut buffer);
+        self.draw(&mut buffer, ColorDepth::Full);
         buffer
     }
 
     /// Returns where the cursor belongs, if text is being typed.
-    pub(super) fn draw(&self, buffer: &mut Buffer) -> Option<Position> {
-        let mut cursor = None;
-        self.app.draw(&mut Canvas::new(buffer, &mut cursor));
-        self.app.theme.paint(buffer);
-        cursor
+    pub(super) fn draw(&self, buffer: &mut Buffer, depth: ColorDepth) -> Option<Position> {
+        let Rect { width, height, .. } = buffer.area;
+        self.size.set((width, height));
+        let marks = self.draw_screen(buffer, Area::new(0, 0, width.into(), height.into()), depth);
+        self.app.mouse.targets.replace(marks.targets);
+        marks.cursor
+    }
+
+    /// The buffer may hold only a part of the `screen`.
+    pub(super) fn draw_screen(
+        &self,
+        buffer: &mut Buffer,
+        screen: Area,
+        depth: ColorDepth,
+    ) -> Marks {
+        let mut marks = Marks::default();
+        self.app.draw(&mut Canvas::new(buffer, &mut marks).part(screen));
+        self.app.preferences.theme.paint(buffer, depth);
+        marks
     }
 
     pub(super) fn sender(&self) -> Sender<Message> {
@@ -121,8 +150,30 @@ impl Workbench {
                 Effect::Submit(id, job) => self.executor.submit(id, job),
                 Effect::Cancel(id) => self.executor.cancel(id),
                 Effect::Release(result) => self.executor.release(result),
+                Effect::Picture(format) => self.save_picture(format),
                 Effect::Exit(exit) => self.exit = Some(exit),
             }
+        }
+    }
+
+    /// Saves the screen under the first free name, such as `screenshots/flow-2.png`.
+    fn save_picture(&mut self, format: ImageFormat) {
+        let (frame, theme) = (self.frame(self.size.get()), self.app.preferences.theme.clone());
+        let (root, sender, earlier) = (self.root.clone(), self.sender(), self.picturing.take());
+        let screen = self.app.screen.title().to_lowercase();
+        let work = move || {
+            // Two at once would find the same name free.
+            earlier.into_iter().for_each(|thread| _ = thread.join());
+            let mut names =
+                (1..).map(|it| format!("screenshots/{screen}-{it}.{}", format.extension()));
+            let path = PathBuf::from(names.find(|it| !root.join(it).exists()).unwrap_or_default());
+            let saved =
+                format.encode(&frame, &theme).and_then(|it| Ok(save(&root.join(&path), &it)?));
+            _ = sender.send(Message::Pictured(saved.map(|()| path).map_err(|it| it.to_string())));
+        };
+        match thread::Builder::new().name("screenshot".to_owned()).spawn(work) {
+            Ok(thread) => self.picturing = Some(thread),
+            Err(error) => self.handle(Message::Pictured(Err(error.to_string()))),
         }
     }
 }

@@ -4,6 +4,7 @@ mod flow;
 mod lake;
 mod notebook;
 mod pictures;
+mod preferences;
 mod random;
 
 use std::fs;
@@ -13,7 +14,7 @@ use crossterm::event::{
 };
 use lakebook::{
     executor::Options,
-    tui::{Start, Workbench, key_reference},
+    tui::{Preferences, Start, Workbench, key_reference},
     workspace::{Workspace, save},
 };
 use tempfile::TempDir;
@@ -107,7 +108,8 @@ fn folder_of(files: &[(&str, &str)]) -> TempDir {
 
 fn open(folder: &TempDir, start: Start) -> Workbench {
     let workspace = Workspace::open(folder.path()).unwrap();
-    let mut workbench = Workbench::open(workspace, Options::default(), None, start).unwrap();
+    let preferences = Preferences::load(Some(&folder.path().join("user")), None).unwrap();
+    let mut workbench = Workbench::open(workspace, Options::default(), preferences, start).unwrap();
     workbench.settle();
     workbench
 }

@@ -8,12 +8,19 @@ use lakebook::{
 use resvg::{tiny_skia::Pixmap, usvg::roxmltree::Document};
 use tempfile::TempDir;
 
-use super::{SHOP, folder_of, open};
+use super::{MODEL, SHOP, folder_of, open};
 
 fn take(folder: &TempDir, change: impl FnOnce(&mut Shot)) -> Result<Vec<u8>, TuiError> {
     let (screen, format) = (Screen::Notebook, ImageFormat::Text);
-    let mut shot =
-        Shot { screen, name: None, grouping: None, size: (120, 48), theme: None, format };
+    let mut shot = Shot {
+        screen,
+        name: None,
+        grouping: None,
+        size: (120, 48),
+        is_whole: false,
+        theme: None,
+        format,
+    };
     change(&mut shot);
     screenshot(Workspace::open(folder.path()).unwrap(), Options::default(), shot)
 }
@@ -65,7 +72,38 @@ fn an_unknown_name_theme_or_size_is_an_error() {
     );
     assert_eq!(
         message(|it| it.theme = Some("x".into())),
-        "There is no theme \"x\". Choose from: dark, light."
+        "There is no theme \"x\". Choose from: dark, light, contrast, ember, fjord, forest, parchment."
     );
     assert!(message(|it| it.size = (0, 60000)).contains("from 1x1 to"));
+}
+
+#[test]
+fn a_whole_diagram_has_every_name_and_nothing_of_the_screen() {
+    let link = |n| {
+        format!("-- %%\nCREATE TABLE a_rather_long_name_{} AS FROM a_rather_long_name_{n}\n", n + 1)
+    };
+    let chain: String = (10..40).map(link).collect();
+    let folder = folder_of(&[("notebooks/chain.sql", &chain), MODEL]);
+    let whole = |screen| take(&folder, |it| (it.screen, it.is_whole) = (screen, true));
+    let flow = String::from_utf8(whole(Screen::Flow).unwrap()).unwrap();
+    assert!((11..=40).all(|n| flow.contains(&format!("a_rather_long_name_{n}"))), "{flow}");
+    assert!(!flow.contains("Notebook") && flow.lines().count() < 12, "{flow}");
+    let model = String::from_utf8(whole(Screen::Model).unwrap()).unwrap();
+    assert!(["sales", "Town", "notes"].iter().all(|name| model.contains(name)), "{model}");
+    assert!(whole(Screen::Runs).is_err());
+}
+
+#[test]
+fn a_key_saves_the_screen_as_it_is_and_never_over_an_earlier_picture() {
+    let folder = folder_of(&[SHOP, ("screenshots/notebook-1.png", "mine")]);
+    let mut workbench = open(&folder, Start::Workspace);
+    workbench.text((40, 10));
+    workbench.input(super::key("f12"));
+    workbench.close();
+    let read =
+        |number| std::fs::read(folder.path().join(format!("screenshots/notebook-{number}.png")));
+    assert_eq!(read(1).unwrap(), b"mine");
+    let expected = take(&folder, |it| (it.size, it.format) = ((40, 10), ImageFormat::Png)).unwrap();
+    let width = |png: &[u8]| Pixmap::decode_png(png).unwrap().width();
+    assert_eq!(width(&read(2).unwrap()), width(&expected));
 }

@@ -1,10 +1,10 @@
 //! Seeded random keys and sizes, on a workspace that fills every screen.
 
-use crossterm::event::Event;
+use crossterm::event::{Event, MouseButton::Left, MouseEventKind};
 use lakebook::{output::width, tui::Start};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng, seq::IndexedRandom};
 
-use super::{MODEL, SHOP, folder_of, key, open};
+use super::{MODEL, SHOP, folder_of, key, mouse, open};
 
 const WIDE: (&str, &str) = (
     "notebooks/a 日本語.sql",
@@ -16,8 +16,15 @@ const KEYS: &str = "1 1 1 2 3 4 5 z ? esc esc esc enter enter tab up down left r
     end shift+left shift+up backspace delete a b d x u t m y o i p s v c f U / space J K R 語 \u{301} ctrl+r \
     shift+enter ctrl+p ctrl+o ctrl+n ctrl+s ctrl+z ctrl+y ctrl+a ctrl+x ctrl+v ctrl+w ctrl+c ctrl+t ctrl+l";
 
+const MOUSE: [MouseEventKind; 4] = [
+    MouseEventKind::Down(Left),
+    MouseEventKind::Down(Left),
+    MouseEventKind::Drag(Left),
+    MouseEventKind::ScrollDown,
+];
+
 #[test]
-fn no_keys_at_any_size_panic_or_overflow_a_line() {
+fn no_keys_or_clicks_at_any_size_panic_or_overflow_a_line() {
     let keys: Vec<_> = KEYS.split(' ').collect();
     for seed in 0..4 {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
@@ -26,6 +33,10 @@ fn no_keys_at_any_size_panic_or_overflow_a_line() {
         for _ in 0..500 {
             workbench.input(match random.random_ratio(1, 40) {
                 true => Event::Paste("\u{1b}[2J\t日本\r\n語".to_owned()),
+                false if random.random_ratio(1, 4) => {
+                    let kind = *MOUSE.choose(&mut random).unwrap();
+                    mouse(kind, random.random_range(0..60), random.random_range(0..20))
+                }
                 false => key(keys.choose(&mut random).unwrap()),
             });
             if random.random_ratio(1, 4) {

@@ -7,7 +7,7 @@ use crate::{
     executor::{RunRequest, SessionId},
     lake::TableName,
     tui::{
-        Exit, Screen,
+        Exit, ImageFormat, Screen,
         commands::{Command, Scope},
         overlays::{Choice, Menu, Overlay, rows::Query},
         screens::{
@@ -118,9 +118,11 @@ impl App {
     }
 
     pub fn switch_theme(&mut self) {
-        match self.theme.next() {
-            Ok(theme) => self.theme = theme,
-            Err(error) => self.report("Can't switch the theme", &error.to_string()),
-        }
+        self.preferences.next_theme();
+        self.notify(format!("Theme: {}", self.preferences.theme.name));
+    }
+
+    pub fn take_picture(&mut self, format: ImageFormat) {
+        self.jobs.picture(format);
     }
 }

@@ -5,7 +5,7 @@ use ratatui::{
     text::{Line, Span},
 };
 
-use super::{App, jobs::Purpose};
+use super::{App, jobs::Purpose, tour};
 use crate::{
     executor::TaskState,
     tui::{
@@ -15,6 +15,7 @@ use crate::{
         theme::Role,
         widgets::{
             canvas::{Area, Canvas},
+            marks::Gesture,
             status, text,
         },
     },
@@ -37,6 +38,7 @@ impl App {
             Screen::Model => model::view::draw(self, &mut work),
             Screen::Runs => runs::draw(self, &mut work),
         }
+        tour::draw(self, &mut work);
         self.draw_tabs(canvas);
         if let Some(overlay) = self.overlays.last() {
             let mut behind = canvas.part(Area::new(0, 0, canvas.width(), height - 1));
@@ -44,7 +46,7 @@ impl App {
                 behind.whole(),
                 Style::new().fg(Role::Rule.color()).bg(Role::Background.color()),
             );
-            behind.hide_cursor();
+            behind.cover();
             overlay.draw(&mut behind, self.busy_for());
         }
         self.draw_hints(&mut canvas.below(height - 1).padded(1));
@@ -66,6 +68,9 @@ impl App {
             };
             let after_number = canvas.span(x, 0, &number);
             let end = canvas.span(after_number, 0, &title);
+            canvas
+                .part(Area::new(x, 0, end - x, 1))
+                .target(Gesture::Click, move |app, _| app.show(screen));
             if screen == self.screen {
                 canvas.span(x, 1, &text::repeat("━", end - x, Role::Accent));
             }
@@ -122,12 +127,20 @@ impl App {
         let (standing, passing): (Vec<_>, Vec<_>) =
             commands::hints(self).into_iter().partition(|hint| hint.is_standing);
         let right: Line<'_> = standing.iter().flat_map(spans).collect();
-        for hint in passing.iter().map(spans) {
-            let needed = text::width(&hint.to_vec().into());
-            if text::width(&left) + needed + text::width(&right) < canvas.width() {
-                left.extend(hint);
+        let room = canvas.width() - text::width(&right);
+        // Returns the column after the hint.
+        let mut place = |hint: &Hint, x: i32, limit: i32| {
+            let (width, run) = (text::width(&spans(hint).to_vec().into()), hint.run);
+            let mut words = canvas.part(Area::new(x + gap, 0, width - gap, 1));
+            (x + width < limit).then(|| words.target(Gesture::Click, move |app, _| run(app)))?;
+            Some(x + width)
+        };
+        for hint in &passing {
+            if place(hint, text::width(&left), room).is_some() {
+                left.extend(spans(hint));
             }
         }
+        standing.iter().try_fold(room, |x, hint| place(hint, x, i32::MAX));
         canvas.spread(0, left, right);
     }
 }

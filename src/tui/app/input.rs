@@ -29,11 +29,6 @@ impl App {
         scopes
     }
 
-    /// Elsewhere the mouse stays the terminal's, for selecting text.
-    pub fn wants_mouse(&self) -> bool {
-        self.screen == Screen::Flow && self.overlays.is_empty()
-    }
-
     /// Moves in whatever has the focus.
     pub fn go(&mut self, motion: Motion) {
         match (self.overlays.last_mut(), self.screen) {
@@ -81,7 +76,7 @@ impl App {
     pub(super) fn take_input(&mut self, event: Event) {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.press(key),
-            Event::Mouse(event) if self.wants_mouse() => flow::mouse::handle(self, event),
+            Event::Mouse(event) => self.take_mouse(event),
             Event::Paste(text) => match (self.overlays.last_mut(), self.screen) {
                 (Some(overlay), _) => overlay.edit(|field| field.paste(&text)),
                 (None, Screen::Notebook) => self.notebook.paste(&text),

@@ -89,6 +89,10 @@ impl Jobs {
         grid.result.into_iter().for_each(|result| self.release(result));
     }
 
+    pub fn picture(&mut self, format: crate::tui::ImageFormat) {
+        self.effects.push(Effect::Picture(format));
+    }
+
     pub fn exit(&mut self, exit: Exit) {
         self.effects.push(Effect::Exit(exit));
     }

@@ -7,6 +7,8 @@ mod frame;
 pub mod history;
 mod input;
 pub mod jobs;
+mod mouse;
+pub mod tour;
 
 use std::time::{Duration, Instant};
 
@@ -19,7 +21,7 @@ use self::{
     jobs::{Jobs, Purpose},
 };
 use super::{
-    Exit, Screen, Start,
+    Exit, ImageFormat, Preferences, Screen, Start,
     overlays::{Menu, Overlay, rows},
     screens::{
         flow::{self, FlowScreen},
@@ -28,7 +30,7 @@ use super::{
         runs::RunsScreen,
         tables::{self, TablesScreen},
     },
-    theme::{Role, Theme},
+    theme::Role,
     widgets::{grid::Grid, status::SPINNER_DELAY},
 };
 use crate::{
@@ -38,7 +40,9 @@ use crate::{
 
 pub struct App {
     pub title: String,
-    pub theme: Theme,
+    pub preferences: Preferences,
+    pub mouse: mouse::Mouse,
+    pub tour: tour::Tour,
     pub screen: Screen,
     /// Whether the pane with focus has the screen to itself.
     pub is_zoomed: bool,
@@ -66,6 +70,8 @@ pub enum Message {
     Input(crossterm::event::Event),
     Job(Box<Event>),
     Signal(i32),
+    /// Where a screenshot went, or why it didn't.
+    Pictured(Result<std::path::PathBuf, String>),
     /// Only time has passed.
     Tick,
 }
@@ -75,15 +81,23 @@ pub enum Effect {
     Submit(JobId, Job),
     Cancel(JobId),
     Release(ResultId),
+    Picture(ImageFormat),
     Exit(Exit),
 }
 
 impl App {
     /// The first update returns the jobs that fill the screens.
-    pub fn new(workspace: &Workspace, theme: Theme, start: Start, now: Instant) -> Self {
+    pub fn new(
+        workspace: &Workspace,
+        preferences: Preferences,
+        start: Start,
+        now: Instant,
+    ) -> Self {
         let mut app = Self {
             title: workspace.title(),
-            theme,
+            preferences,
+            mouse: mouse::Mouse::default(),
+            tour: if matches!(start, Start::Demo) { tour::Tour::Offered } else { tour::Tour::Off },
             screen: Screen::Notebook,
             is_zoomed: false,
             overlays: Vec::new(),
@@ -124,6 +138,8 @@ impl App {
             Message::Input(event) => self.take_input(event),
             Message::Job(event) => self.receive(*event),
             Message::Signal(signal) => self.jobs.exit(Exit::Signal(signal)),
+            Message::Pictured(Ok(path)) => self.notify(format!("Saved {}", path.display())),
+            Message::Pictured(Err(message)) => self.report("Can't save the screenshot", &message),
             Message::Tick => {}
         }
         let in_view = match self.screen {

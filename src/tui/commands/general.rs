@@ -2,8 +2,8 @@
 
 use super::{Command, Group};
 use crate::tui::{
-    Screen,
-    app::App,
+    ImageFormat, Screen,
+    app::{App, tour},
     overlays,
     screens::notebook::{files, save},
     widgets::scroll::Motion,
@@ -24,6 +24,14 @@ pub(super) static ANYWHERE: Group = Group {
         Command::new("Cancel what is running", &["ctrl+c"], App::cancel)
             .urgent_hint("cancel", App::is_working),
         Command::new("Switch the theme", &["ctrl+t"], App::switch_theme),
+        Command::new("Take a screenshot", &["f12"], |app| app.take_picture(ImageFormat::Png)),
+        Command::new("Take a screenshot as SVG", &[], |app| app.take_picture(ImageFormat::Svg)),
+        Command::new("Take a screenshot as text", &[], |app| app.take_picture(ImageFormat::Text)),
+        Command::new("Give the mouse to the terminal, or take it back", &[], App::toggle_mouse),
+        Command::new(tour::ADVANCE, &["f2"], tour::advance)
+            .when(tour::is_offered)
+            .standing_hint("tour"),
+        Command::new(tour::END, &["f3"], tour::end).when(tour::is_under_way),
         Command::new("Look for new notebooks, tables and runs", &["ctrl+l"], App::refresh),
         Command::new("Quit", &["ctrl+q"], App::quit),
     ],
@@ -40,6 +48,8 @@ pub(super) static BROWSING: Group = Group {
         Command::new("Go to Model", &["4"], |app| app.show(Screen::Model)),
         Command::new("Go to Runs", &["5"], |app| app.show(Screen::Runs)),
         Command::new("Zoom the pane", &["z"], |app| app.is_zoomed ^= true).hint("zoom"),
+        Command::new("Narrow the list at the left", &["alt+left"], |app| app.widen_list(-4)),
+        Command::new("Widen the list at the left", &["alt+right"], |app| app.widen_list(4)),
         Command::new("Go out one level", &["esc"], App::go_back),
         Command::new("Show the keys", &["?"], overlays::help::open).standing_hint("help"),
         Command::new("Quit", &["q"], App::quit),

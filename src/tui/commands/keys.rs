@@ -32,3 +32,54 @@ pub fn label(name: &str) -> String {
         _ => name.replace(' ', ""),
     }
 }
+
+/// The name of a key, or of a pair, that a user has written in any case and order of modifiers.
+pub fn parse(typed: &str) -> Option<String> {
+    let names =
+        typed.split_whitespace().map(|it| parse_key(it).map(name)).collect::<Option<Vec<_>>>()?;
+    (1..=2).contains(&names.len()).then(|| names.join(" "))
+}
+
+/// Whether the key, or the first of the pair, is a character.
+pub fn types_text(name: &str) -> bool {
+    name.split(' ').next().is_some_and(|first| first.chars().count() == 1 || first == "space")
+}
+
+fn parse_key(typed: &str) -> Option<KeyEvent> {
+    use KeyCode::*;
+    let (mut modifiers, mut base) = (KeyModifiers::NONE, typed);
+    while let Some((word, rest)) = base.split_once('+').filter(|(_, rest)| !rest.is_empty()) {
+        modifiers |= match word.to_lowercase().as_str() {
+            "ctrl" => KeyModifiers::CONTROL,
+            "alt" => KeyModifiers::ALT,
+            "shift" => KeyModifiers::SHIFT,
+            _ => return None,
+        };
+        base = rest;
+    }
+    let named = [
+        Enter,
+        Esc,
+        Tab,
+        Backspace,
+        Delete,
+        Insert,
+        Up,
+        Down,
+        Left,
+        Right,
+        Home,
+        End,
+        PageUp,
+        PageDown,
+        Char(' '),
+    ];
+    let is_named = |code: &KeyCode| name((*code).into()).eq_ignore_ascii_case(base);
+    let code = match base.parse::<char>() {
+        Ok(it) if modifiers.contains(KeyModifiers::SHIFT) => Char(it.to_ascii_uppercase()),
+        Ok(it) if modifiers.contains(KeyModifiers::CONTROL) => Char(it.to_ascii_lowercase()),
+        Ok(it) => Char(it),
+        Err(_) => named.into_iter().chain((1..=24).map(F)).find(is_named)?,
+    };
+    Some(KeyEvent::new(code, modifiers))
+}

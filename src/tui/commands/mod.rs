@@ -2,10 +2,12 @@
 
 mod flow;
 mod general;
+mod keymap;
 pub mod keys;
 mod lake;
 mod notebook;
 
+pub use self::keymap::{Bindings, Keymap};
 use super::{Screen, app::App, screens::quality};
 
 #[derive(Debug)]
@@ -13,7 +15,7 @@ pub struct Command {
     pub title: &'static str,
     /// As [`keys::name`] spells them, with a space between the two of a pair. The first one works
     /// in every terminal, and is the one that hints show.
-    pub keys: &'static [&'static str],
+    keys: &'static [&'static str],
     pub run: fn(&mut App),
     is_available: fn(&App) -> bool,
     hint: Option<(&'static str, Prominence)>,
@@ -72,6 +74,8 @@ pub struct Hint {
     pub words: &'static str,
     /// Whether it keeps its place at the right of the line.
     pub is_standing: bool,
+    /// What a click on it does.
+    pub run: fn(&mut App),
 }
 
 /// The command that the keys run now.
@@ -79,25 +83,39 @@ pub fn bound_to(app: &App, keys: &str) -> Option<&'static Command> {
     app.scopes()
         .into_iter()
         .flat_map(|scope| scope.available(app))
-        .find(|it| it.keys.contains(&keys))
+        .find(|it| app.preferences.keymap.keys_of(it).contains(&keys))
+}
+
+/// The first key of the command of that title, as the screen shows it.
+pub fn key_for(app: &App, title: &str) -> String {
+    let commands = Scope::ALL.into_iter().flat_map(|scope| scope.group().commands);
+    let mut bound =
+        commands.filter(|it| it.title == title).flat_map(|it| app.preferences.keymap.keys_of(it));
+    bound.next().map(keys::label).unwrap_or_default()
 }
 
 /// The most useful first.
 pub fn hints(app: &App) -> Vec<Hint> {
     let scopes = app.scopes();
     let arrows = scopes.first().map(|scope| scope.group().arrows).filter(|it| !it.is_empty());
-    let moving = arrows.map(|key| Hint { key: key.to_owned(), words: "move", is_standing: false });
+    let moving = arrows.map(|key| Hint {
+        key: key.to_owned(),
+        words: "move",
+        is_standing: false,
+        run: |_| {},
+    });
     let mut commands: Vec<_> = scopes.into_iter().flat_map(|scope| scope.available(app)).collect();
     commands.sort_by_key(|command| !matches!(command.hint, Some((_, Prominence::Urgent(_)))));
     let hints = commands.into_iter().filter_map(|command| {
         let is_ours = |key: &&&str| bound_to(app, key).is_some_and(|it| std::ptr::eq(it, command));
         let (words, prominence) = command.hint?;
-        let key = keys::label(command.keys.iter().find(is_ours)?);
+        let key = keys::label(app.preferences.keymap.keys_of(command).iter().find(is_ours)?);
         let is_shown = !matches!(prominence, Prominence::Urgent(holds) if !holds(app));
         is_shown.then_some(Hint {
             key,
             words,
             is_standing: matches!(prominence, Prominence::Standing),
+            run: command.run,
         })
     });
     moving.into_iter().chain(hints).collect()
@@ -189,6 +207,10 @@ impl Scope {
         }
     }
 
+    fn applies_while_typing(self) -> bool {
+        matches!(self, Self::Anywhere | Self::Notebook | Self::Edit | Self::Menu)
+    }
+
     pub fn available(self, app: &App) -> impl Iterator<Item = &'static Command> {
         self.group().commands.iter().filter(|command| (command.is_available)(app))
     }
@@ -212,9 +234,9 @@ mod tests {
 
     #[test]
     fn no_command_takes_a_character_from_the_typist() {
-        for scope in [Scope::Anywhere, Scope::Notebook, Scope::Edit, Scope::Menu] {
+        for scope in Scope::ALL.into_iter().filter(|it| it.applies_while_typing()) {
             let keys = scope.group().commands.iter().flat_map(|command| command.keys);
-            assert_eq!(keys.filter(|key| key.chars().count() == 1).count(), 0, "{scope:?}");
+            assert_eq!(keys.filter(|key| keys::types_text(key)).count(), 0, "{scope:?}");
         }
     }
 }

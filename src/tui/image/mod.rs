@@ -6,8 +6,34 @@ mod svg;
 
 use ratatui::buffer::{Buffer, Cell, CellWidth};
 
-pub use png::png;
-pub use svg::svg;
+use super::{TuiError, theme::Theme};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ImageFormat {
+    Svg,
+    Png,
+    Text,
+}
+
+impl ImageFormat {
+    pub const ALL: [Self; 3] = [Self::Svg, Self::Png, Self::Text];
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Svg => "svg",
+            Self::Png => "png",
+            Self::Text => "txt",
+        }
+    }
+
+    pub(super) fn encode(self, frame: &Buffer, theme: &Theme) -> Result<Vec<u8>, TuiError> {
+        match self {
+            Self::Text => Ok(text(frame).into_bytes()),
+            Self::Svg => Ok(svg::svg(frame, theme).into_bytes()),
+            Self::Png => png::png(&svg::svg(frame, theme)),
+        }
+    }
+}
 
 pub fn text(frame: &Buffer) -> String {
     let line = |y| visible_cells(frame, y).map(|(_, cell)| cell.symbol()).collect::<String>();

@@ -5,7 +5,7 @@ use ratatui::text::Line;
 use super::{Overlay, Pager};
 use crate::tui::{
     app::App,
-    commands::{Command, Scope, keys},
+    commands::{Command, Keymap, Scope, keys},
     theme::Role,
     widgets::text,
 };
@@ -16,20 +16,24 @@ const COLUMN_WIDTH: i32 = 68;
 pub fn open(app: &mut App) {
     let here = app.scopes();
     let others = Scope::ALL.into_iter().filter(|scope| !here.contains(scope));
-    let scopes: Vec<_> = here.iter().copied().chain(others).collect();
-    let pager = Pager::new("Keys", 2 * COLUMN_WIDTH, move |width| layout(&scopes, width));
+    let section = |scope: Scope| {
+        let group = scope.group();
+        let rows = group.commands.iter().map(|it| row(it, &app.preferences.keymap));
+        [text::heading(group.title).into()].into_iter().chain(rows).collect()
+    };
+    let sections: Vec<_> = here.iter().copied().chain(others).map(section).collect();
+    let pager = Pager::new("Keys", 2 * COLUMN_WIDTH, move |width| layout(&sections, width));
     app.overlays.push(Overlay::Pager(pager));
 }
 
 /// In two columns where they fit, each section going to the shorter.
-fn layout(scopes: &[Scope], width: i32) -> Vec<Line<'static>> {
+fn layout(sections: &[Vec<Line<'static>>], width: i32) -> Vec<Line<'static>> {
     let (mut left, mut right) = (Vec::new(), Vec::new());
-    for group in scopes.iter().map(|scope| scope.group()) {
+    for section in sections {
         let goes_right = width >= 2 * COLUMN_WIDTH && right.len() < left.len();
         let column = if goes_right { &mut right } else { &mut left };
         column.extend((!column.is_empty()).then(Line::default));
-        column.push(text::heading(group.title).into());
-        column.extend(group.commands.iter().map(row));
+        column.extend(section.iter().cloned());
     }
     left.resize(left.len().max(right.len()), Line::default());
     for (line, beside) in left.iter_mut().zip(right) {
@@ -38,8 +42,8 @@ fn layout(scopes: &[Scope], width: i32) -> Vec<Line<'static>> {
     left
 }
 
-fn row(command: &Command) -> Line<'static> {
-    let labels: Vec<_> = command.keys.iter().take(2).map(|key| keys::label(key)).collect();
+fn row(command: &Command, keymap: &Keymap) -> Line<'static> {
+    let labels: Vec<_> = keymap.keys_of(command).into_iter().take(2).map(keys::label).collect();
     let keys = match labels.is_empty() {
         true => Role::Faint.span("palette"),
         false => Role::Accent.span(labels.join("  ")),

@@ -5,13 +5,14 @@
 
 use ratatui::text::Line;
 
-use super::{draw_box, inner_width};
+use super::{Overlay, accept, draw_box, inner_width};
 use crate::tui::{
     app::Action,
     theme::Role,
     widgets::{
-        canvas::Canvas,
+        canvas::{Area, Canvas},
         editor::Field,
+        marks::Gesture,
         scroll::{Motion, Scroll},
         text,
     },
@@ -114,6 +115,15 @@ impl Menu {
             let line =
                 text::spread(label, Role::Muted.span(format!("{} ", choice.note)).into(), width);
             canvas.line(y, &if is_selected { line.style(text::selection(true)) } else { line });
+            canvas.part(Area::new(0, y, width, 1)).target(Gesture::Click, move |app, pointer| {
+                if let Some(Overlay::Menu(menu)) = app.overlays.last_mut() {
+                    menu.selected = place;
+                    // The second click of two may have been meant for what opened the menu.
+                    if !pointer.is_double {
+                        accept(app);
+                    }
+                }
+            });
         }
     }
 }

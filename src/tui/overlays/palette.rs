@@ -15,8 +15,14 @@ pub fn open(app: &mut App) {
     let mut choices: Vec<Choice> = Vec::new();
     for scope in scopes.filter(|scope| *scope != Scope::Moving) {
         for command in scope.available(app) {
-            let key = command.keys.first().filter(|_| here.contains(&scope));
-            let note = key.map(|key| keys::label(key));
+            let key = app
+                .preferences
+                .keymap
+                .keys_of(command)
+                .first()
+                .copied()
+                .filter(|_| here.contains(&scope));
+            let note = key.map(keys::label);
             let note = note.or(scope.screen().map(|screen| screen.title().to_lowercase()));
             if choices.iter().all(|choice| choice.label != command.title) {
                 let choice = Choice::new(command.title, Action::Command(scope, command));

@@ -12,10 +12,11 @@ use crate::{
     lake::{Layer, TableName},
     output,
     tui::{
-        app::catalog::Catalog,
+        app::{App, catalog::Catalog},
         theme::Role,
         widgets::{
-            canvas::Canvas,
+            canvas::{Area, Canvas},
+            marks::Gesture,
             scroll::{Motion, Scroll},
             status::Loadable,
             text,
@@ -146,7 +147,14 @@ impl Explorer {
         rows
     }
 
-    pub fn draw(&self, canvas: &mut Canvas<'_>, rows: &[Row], has_focus: bool) {
+    /// `choose` is told of a click on an item, and whether it was a double one.
+    pub fn draw(
+        &self,
+        canvas: &mut Canvas<'_>,
+        rows: &[Row],
+        has_focus: bool,
+        choose: fn(&mut App, Item, bool),
+    ) {
         let selected = rows.iter().position(|row| row.item.is_some() && row.item == self.selected);
         // The headings above the first item come into view with it.
         let first = rows.iter().position(|row| row.item.is_some());
@@ -167,6 +175,11 @@ impl Explorer {
                 line.style = text::selection(has_focus);
             }
             canvas.line(y, &line);
+            if let Some(item) = row.item.clone() {
+                let mut place = canvas.part(Area::new(0, y, canvas.width(), 1));
+                place
+                    .target(Gesture::Click, move |app, it| choose(app, item.clone(), it.is_double));
+            }
             if selected == Some(index) && matches!(row.item, Some(Item::Table(_))) {
                 canvas.span(1, y, &text::pointer(true, has_focus));
             }

@@ -9,12 +9,15 @@ use ratatui::{
 };
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{text, wires};
-use crate::tui::theme::Role;
+use super::{
+    marks::{Gesture, Marks, Pointer, Target},
+    text, wires,
+};
+use crate::tui::{app::App, theme::Role};
 
 pub struct Canvas<'a> {
     buffer: &'a mut Buffer,
-    cursor: &'a mut Option<Position>,
+    marks: &'a mut Marks,
     /// Both in the frame's coordinates.
     area: Area,
     clip: Area,
@@ -29,9 +32,9 @@ pub struct Area {
 }
 
 impl<'a> Canvas<'a> {
-    pub fn new(buffer: &'a mut Buffer, cursor: &'a mut Option<Position>) -> Self {
+    pub fn new(buffer: &'a mut Buffer, marks: &'a mut Marks) -> Self {
         let area = Area::new(0, 0, buffer.area.width.into(), buffer.area.height.into());
-        Self { buffer, cursor, area, clip: area }
+        Self { buffer, marks, area, clip: area }
     }
 
     pub fn width(&self) -> i32 {
@@ -62,7 +65,7 @@ impl<'a> Canvas<'a> {
 
     pub fn part(&mut self, area: Area) -> Canvas<'_> {
         let area = Area { x: self.area.x + area.x, y: self.area.y + area.y, ..area };
-        Canvas { buffer: self.buffer, cursor: self.cursor, area, clip: self.clip.intersect(area) }
+        Canvas { buffer: self.buffer, marks: self.marks, area, clip: self.clip.intersect(area) }
     }
 
     /// The canvas without `margin` columns at each side.
@@ -193,11 +196,29 @@ impl<'a> Canvas<'a> {
 
     /// Shows the terminal's cursor there, or nowhere if that is out of view.
     pub fn place_cursor(&mut self, x: i32, y: i32) {
-        *self.cursor = self.position(x, y).filter(|_| self.shows(x, y));
+        self.marks.cursor = self.position(x, y).filter(|_| self.shows(x, y));
     }
 
     pub fn hide_cursor(&mut self) {
-        *self.cursor = None;
+        self.marks.cursor = None;
+    }
+
+    /// Lets the mouse act on what shows of the canvas.
+    pub fn target(&mut self, gesture: Gesture, act: impl Fn(&mut App, Pointer) + 'static) {
+        if self.is_visible() {
+            self.marks.targets.push(Target { area: self.clip, gesture, act: Box::new(act) });
+        }
+    }
+
+    /// What has been drawn so far is behind an overlay, and out of the mouse's reach.
+    pub fn cover(&mut self) {
+        self.marks.targets.clear();
+        self.hide_cursor();
+    }
+
+    /// Notes that a diagram fills the canvas, in view or not.
+    pub fn mark_diagram(&mut self) {
+        self.marks.diagram = Some(self.area);
     }
 
     fn for_each(&mut self, area: Area, mut visit: impl FnMut(&mut Self, i32, i32)) {

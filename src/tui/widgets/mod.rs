@@ -6,6 +6,7 @@ pub mod editor;
 pub mod grid;
 pub mod highlight;
 pub mod markdown;
+pub mod marks;
 pub mod scroll;
 pub mod status;
 pub mod text;

@@ -127,7 +127,9 @@ impl Pan {
         let x = reveal(x, size.0, width, focus.map(|area| area.x..area.right()));
         let y = reveal(y, size.1, height, focus.map(|area| area.y..area.bottom()));
         self.offset.set((x, y));
-        draw(&mut canvas.part(Area::new(-x, -y, size.0, size.1)));
+        let mut diagram = canvas.part(Area::new(-x, -y, size.0, size.1));
+        diagram.mark_diagram();
+        draw(&mut diagram);
         let edges = [
             (x > 0, 0, height / 2, "←"),
             (x + width < size.0, width - 1, height / 2, "→"),

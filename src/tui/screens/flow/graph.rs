@@ -14,6 +14,7 @@ use crate::tui::{
     theme::Role,
     widgets::{
         canvas::{Area, Canvas},
+        marks::Gesture,
         text,
     },
 };
@@ -114,7 +115,10 @@ impl<'a> Graph<'a> {
             for (slot, area, outlet) in nodes() {
                 let mut canvas = canvas.part(area);
                 let Some(node) = self.node(slot).filter(|_| canvas.is_visible()) else { continue };
-                screen.pointer.add_target(&canvas, slot.node);
+                let place = slot.node;
+                canvas.target(Gesture::Click, move |app, pointer| {
+                    super::mouse::click(app, place, pointer)
+                });
                 let card = Card {
                     app: self.app,
                     node,

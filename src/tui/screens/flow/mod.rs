@@ -156,6 +156,10 @@ impl FlowScreen {
         })
     }
 
+    pub fn deselect(&mut self) {
+        self.selected = None;
+    }
+
     pub fn has_stages(&self) -> bool {
         !self.lens.stages.is_empty()
     }

@@ -23,7 +23,6 @@ const ROOMY_HEIGHT: i32 = 30;
 const MAX_DETAIL_HEIGHT: i32 = 16;
 
 pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
-    app.flow.pointer.start_frame();
     let Some(flow) = app.flow.plan.or_explain(canvas, "the flow", app.busy_for()) else { return };
     if flow.tasks.is_empty() {
         let advice = "Nobody draws the flow: every saved cell that writes a table is a task. Press 1, write a CREATE TABLE, INSERT or MERGE, and save it with ^S.";

@@ -15,6 +15,7 @@ use crate::{
         theme::Role,
         widgets::{
             canvas::{Area, Canvas},
+            marks::Gesture,
             text,
             wires::{self, Net, Pen, Wires},
         },
@@ -88,6 +89,8 @@ pub fn draw(screen: &ModelScreen, model: &Model, canvas: &mut Canvas<'_>) {
                 _ => Role::Rule,
             };
             let mut canvas = canvas.part(card.area);
+            let place = *index;
+            canvas.target(Gesture::Click, move |app, _| app.model.select(place));
             canvas.frame(border, *index == selected);
             let role = if table.is_hidden {
                 Role::Muted

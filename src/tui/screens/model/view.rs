@@ -8,7 +8,7 @@ use crate::{
     tui::{
         app::App,
         theme::Role,
-        widgets::{canvas::Canvas, status, text},
+        widgets::{canvas::Canvas, marks::Gesture, status, text},
     },
 };
 
@@ -46,6 +46,8 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
         (_, true) => canvas.split_rows(height / 3),
         (_, false) => canvas.split_rows(height - (height / 4).clamp(4, 12)),
     };
+    canvas.part(diagram).target(Gesture::Touch, |app, _| app.model.is_in_details = false);
+    canvas.part(details).target(Gesture::Touch, |app, _| app.model.is_in_details = true);
     diagram::draw(screen, model, &mut canvas.part(diagram).padded(1));
     let Some(table) = screen.table() else { return };
     let width = details.width - 4;

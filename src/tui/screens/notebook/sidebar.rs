@@ -13,7 +13,7 @@ use crate::{
             tables,
         },
         theme::Role,
-        widgets::{canvas::Canvas, grid, scroll::Motion, status::Loadable, text},
+        widgets::{canvas::Canvas, grid, marks::Gesture, scroll::Motion, status::Loadable, text},
     },
 };
 
@@ -63,6 +63,7 @@ pub(super) fn go(app: &mut App, motion: Motion) {
 }
 
 pub(super) fn draw(app: &App, canvas: &mut Canvas<'_>) {
+    canvas.target(Gesture::Touch, |app, _| app.notebook.focus = Focus::Sidebar);
     let rows = rows(app);
     let details =
         table_in_hand(app).map_or_else(Vec::new, |it| describe(app, it, canvas.width() - 2));
@@ -74,7 +75,21 @@ pub(super) fn draw(app: &App, canvas: &mut Canvas<'_>) {
         (tree, below) = canvas.split_rows(tree_height);
         canvas.part(below).padded(1).lines(0, &text::shortened(details, below.height));
     }
-    app.notebook.sidebar.draw(&mut canvas.part(tree), &rows, app.notebook.focus == Focus::Sidebar);
+    app.notebook.sidebar.draw(
+        &mut canvas.part(tree),
+        &rows,
+        app.notebook.focus == Focus::Sidebar,
+        choose,
+    );
+}
+
+/// One click opens a notebook or folds a layer. A table takes two, as one shows its columns.
+fn choose(app: &mut App, item: Item, is_double: bool) {
+    let opens = is_double || !matches!(item, Item::Table(_));
+    app.notebook.sidebar.selected = Some(item);
+    if opens {
+        open(app);
+    }
 }
 
 fn rows(app: &App) -> Vec<Row> {

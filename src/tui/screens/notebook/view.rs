@@ -19,7 +19,9 @@ use crate::{
         theme::Role,
         widgets::{
             canvas::{Area, Canvas},
-            grid, status, text,
+            grid,
+            marks::Gesture,
+            status, text,
         },
     },
 };
@@ -34,11 +36,14 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
         return sidebar::draw(app, canvas);
     }
     if focus == Focus::Sidebar || (canvas.width() >= SIDEBAR_FROM_WIDTH && !app.is_zoomed) {
-        let (left, right) = canvas.split_columns(Explorer::pane_width(canvas.width()));
+        let (left, right) = app.split_off_list(canvas, Explorer::pane_width(canvas.width()));
         sidebar::draw(app, &mut canvas.part(left));
         pane = right;
     }
     let mut canvas = canvas.part(pane);
+    if focus == Focus::Sidebar {
+        canvas.target(Gesture::Touch, |app, _| app.notebook.focus = Focus::Cell);
+    }
     let Some(document) = app.notebook.current() else {
         app.notebook.opening.or_explain(&mut canvas, "the notebook", app.busy_for());
         return;
@@ -76,6 +81,16 @@ pub fn subject(app: &App, width: i32) -> Line<'static> {
     text::prefixed(name.spans, rest)
 }
 
+/// One click selects a cell, and two edit it.
+fn choose(app: &mut App, index: usize, is_double: bool) {
+    if let Some(document) = app.notebook.current_mut().filter(|it| it.selected != index) {
+        document.select(index);
+        app.notebook.focus = Focus::Cell;
+    } else if is_double {
+        app.notebook.start_editing();
+    }
+}
+
 fn draw_cells(app: &App, document: &Document, canvas: &mut Canvas<'_>) {
     let (width, height) = (canvas.width(), canvas.height());
     let blocks: Vec<OnceCell<Block>> = document.cells.iter().map(|_| OnceCell::new()).collect();
@@ -103,6 +118,7 @@ fn draw_cells(app: &App, document: &Document, canvas: &mut Canvas<'_>) {
     while index < document.cells.len() && top < height {
         let area = Area::new(cell::MARGIN, top, width - cell::MARGIN - 1, height_of(index));
         canvas.part(area).lines(0, &block(index).rows);
+        canvas.part(area).target(Gesture::Click, move |app, it| choose(app, index, it.is_double));
         (index, top) = (index + 1, area.bottom());
     }
 

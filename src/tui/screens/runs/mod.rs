@@ -18,7 +18,8 @@ use crate::{
         overlays::{Overlay, Pager},
         theme::Role,
         widgets::{
-            canvas::Canvas,
+            canvas::{Area, Canvas},
+            marks::Gesture,
             scroll::{Motion, Scroll},
             status, text,
         },
@@ -90,7 +91,9 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
         (true, true) => (None, canvas.whole()),
         (false, _) => {
             let (list, pane) =
-                canvas.split_columns(if canvas.width() >= ROOMY_WIDTH { 33 } else { 18 });
+                app.split_off_list(canvas, if canvas.width() >= ROOMY_WIDTH { 33 } else { 18 });
+            canvas.part(list).target(Gesture::Touch, |app, _| app.runs.is_in_tasks = false);
+            canvas.part(pane).target(Gesture::Touch, |app, _| app.runs.is_in_tasks = true);
             (Some(list), pane)
         }
     };
@@ -129,6 +132,10 @@ fn draw_list(app: &App, selected: usize, canvas: &mut Canvas<'_>) {
             Role::Text.span(format!(" {:<3} ", run.number)),
             Role::Muted.span(when),
         ];
+        let number = (place > 0).then_some(run.number);
+        canvas
+            .part(Area::new(0, y, width, 1))
+            .target(Gesture::Click, move |app, _| app.runs.number = number);
         let took = if is_roomy { output::duration(view.elapsed) } else { String::new() };
         let line = text::spread(left.into(), Role::Faint.span(took).into(), width - 1);
         canvas.line(

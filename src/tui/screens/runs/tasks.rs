@@ -13,7 +13,11 @@ use crate::{
         app::App,
         screens::task::{self, RunView, in_starting_order},
         theme::Role,
-        widgets::{canvas::Canvas, status, text},
+        widgets::{
+            canvas::{Area, Canvas},
+            marks::Gesture,
+            status, text,
+        },
     },
 };
 
@@ -88,6 +92,9 @@ pub fn draw(app: &App, view: RunView<'_>, canvas: &mut Canvas<'_>) {
         };
         let line = row(lead, &|column, width| cell(view, task, past, column, width), outcome);
         let is_selected = index == selected;
+        canvas
+            .part(Area::new(0, y, canvas.width(), 1))
+            .target(Gesture::Click, move |app, _| app.runs.task = Some(index));
         canvas.line(
             y,
             &if is_selected { line.style(text::selection(screen.is_in_tasks)) } else { line },

@@ -10,7 +10,7 @@ use crate::{
         app::App,
         screens::explorer::{Explorer, Item},
         theme::Role,
-        widgets::{canvas::Canvas, grid, status, text},
+        widgets::{canvas::Canvas, grid, marks::Gesture, status, text},
     },
 };
 
@@ -31,12 +31,14 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
     let rows = screen.tree.table_rows(&app.catalog);
     let mut pane = canvas.whole();
     if app.is_zoomed && !screen.is_in_sheet {
-        return screen.tree.draw(canvas, &rows, true);
+        return screen.tree.draw(canvas, &rows, true, choose);
     }
     if !app.is_zoomed {
         let tree;
-        (tree, pane) = canvas.split_columns(Explorer::pane_width(canvas.width()));
-        screen.tree.draw(&mut canvas.part(tree), &rows, !screen.is_in_sheet);
+        (tree, pane) = app.split_off_list(canvas, Explorer::pane_width(canvas.width()));
+        canvas.part(tree).target(Gesture::Touch, |app, _| app.tables.is_in_sheet = false);
+        canvas.part(pane).target(Gesture::Touch, |app, _| app.tables.is_in_sheet = true);
+        screen.tree.draw(&mut canvas.part(tree), &rows, !screen.is_in_sheet, choose);
     }
     let mut canvas = canvas.part(pane);
     match (&screen.tree.selected, entries.iter().find(|it| Some(&it.name) == screen.tree.table())) {
@@ -52,6 +54,11 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
         }
         _ => {}
     }
+}
+
+fn choose(app: &mut App, item: Item, _: bool) {
+    app.tables.tree.selected = Some(item);
+    app.tables.tree.toggle_fold();
 }
 
 fn draw_table(app: &App, entry: &TableEntry, canvas: &mut Canvas<'_>) {

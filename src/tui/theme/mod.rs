@@ -1,8 +1,10 @@
 //! Colours. Screens draw in roles, and the theme turns a finished frame's roles into colours.
 
+mod depth;
+mod file;
+
 use std::collections::HashMap;
 
-use include_dir::{Dir, include_dir};
 use ratatui::{
     buffer::Buffer,
     style::{Color, Style},
@@ -10,11 +12,8 @@ use ratatui::{
 };
 use serde::Deserialize;
 
-use super::TuiError;
+pub use self::{depth::ColorDepth, file::load_all};
 use crate::{lake::Layer, output::printable};
-
-static THEMES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/themes");
-const DEFAULT_THEME: &str = "dark";
 
 /// What a colour is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
@@ -43,17 +42,10 @@ pub enum Role {
     Comment,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Theme {
     pub name: String,
     colors: HashMap<Color, Color>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ThemeFile {
-    palette: HashMap<String, String>,
-    roles: HashMap<Role, String>,
 }
 
 impl Role {
@@ -82,53 +74,22 @@ impl Role {
 }
 
 impl Theme {
-    pub fn named(name: Option<&str>) -> Result<Self, TuiError> {
-        let name = name.unwrap_or(DEFAULT_THEME);
-        let text = THEMES.get_file(format!("{name}.toml")).and_then(|file| file.contents_utf8());
-        let text = text.ok_or_else(|| TuiError::not_found("theme", name, Self::names()))?;
-        Self::parse(name, text)
-            .map_err(|message| TuiError::InvalidTheme { name: name.to_owned(), message })
-    }
-
-    /// The theme after this one in order of name, and the first after the last.
-    pub fn next(&self) -> Result<Self, TuiError> {
-        let names = Self::names();
-        let later = names.iter().find(|name| **name > self.name);
-        Self::named(later.or(names.first()).map(String::as_str))
-    }
-
     pub fn color(&self, role: Role) -> Color {
         self.resolve(role.color(), Role::Text)
     }
 
-    pub fn paint(&self, buffer: &mut Buffer) {
+    pub fn paint(&self, buffer: &mut Buffer, depth: ColorDepth) {
+        let shown = Self { name: String::new(), colors: depth.reduce(&self.colors) };
         for cell in &mut buffer.content {
-            cell.fg = self.resolve(cell.fg, Role::Text);
-            cell.bg = self.resolve(cell.bg, Role::Background);
+            depth.stand_in_for_shades(cell);
+            cell.fg = shown.resolve(cell.fg, Role::Text);
+            cell.bg = shown.resolve(cell.bg, Role::Background);
         }
     }
 
     fn resolve(&self, color: Color, when_unset: Role) -> Color {
         let role = if color == Color::Reset { when_unset.color() } else { color };
         self.colors.get(&role).copied().unwrap_or(Color::Reset)
-    }
-
-    fn names() -> Vec<String> {
-        let stems = THEMES.files().filter_map(|file| file.path().file_stem()?.to_str());
-        let mut names: Vec<_> = stems.map(str::to_owned).collect();
-        names.sort();
-        names
-    }
-
-    fn parse(name: &str, text: &str) -> Result<Self, String> {
-        let file: ThemeFile = toml::from_str(text).map_err(|error| error.to_string())?;
-        let mut colors = HashMap::new();
-        for (role, entry) in &file.roles {
-            let value = file.palette.get(entry).ok_or(format!("its palette has no \"{entry}\""))?;
-            let color = value.parse().map_err(|_| format!("\"{value}\" is not a colour"))?;
-            colors.insert(role.color(), color);
-        }
-        Ok(Self { name: name.to_owned(), colors })
     }
 }
 
@@ -148,13 +109,25 @@ mod tests {
 
     #[test]
     fn every_theme_fills_every_role_and_its_text_is_readable() {
-        for name in Theme::names() {
-            let theme = Theme::named(Some(&name)).unwrap();
+        for theme in load_all(None).unwrap() {
+            let name = &theme.name;
             assert_eq!(theme.colors.len(), Role::Comment as usize + 1, "{name}");
             let back = luminance(theme.color(Role::Background)) + 0.05;
-            for role in [Role::Text, Role::Muted, Role::Accent, Role::Success, Role::Error] {
+            let mut roles = vec![Role::Text, Role::Muted, Role::Accent, Role::Success, Role::Error];
+            let mut least = 4.5;
+            if name == "contrast" {
+                roles.extend([
+                    Role::Faint,
+                    Role::Warning,
+                    Role::Keyword,
+                    Role::Comment,
+                    Role::Bronze,
+                ]);
+                least = 7.0;
+            }
+            for role in roles {
                 let front = luminance(theme.color(role)) + 0.05;
-                assert!((front / back).max(back / front) >= 4.5, "{name}: {role:?}");
+                assert!((front / back).max(back / front) >= least, "{name}: {role:?}");
             }
         }
     }
