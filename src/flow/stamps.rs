@@ -49,7 +49,7 @@ pub struct Stamper {
 /// Any of these, even in a string, may give a query other rows with no change to what it reads.
 const UNREPEATABLE: &str = "curdate current_date current_time current_timestamp current_user getdate \
     localtime localtimestamp now rand randn random randstr session_user shuffle tablesample \
-    today tomorrow uniform unix_timestamp uuid yesterday";
+    today tomorrow uniform unix_timestamp user uuid yesterday";
 
 impl Stamper {
     pub fn new(catalog: &Catalog) -> Self {
