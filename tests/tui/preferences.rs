@@ -60,7 +60,7 @@ fn the_mouse_picks_screens_cells_hints_choices_and_tables() {
         &[SHOP, MODEL],
         "click Clean
          press t
-         see ▸ Clean
+         see › Clean
          press esc
          click commands
          type run the flow
