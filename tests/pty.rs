@@ -93,9 +93,10 @@ impl Session {
         let screen = self.terminal.screen();
         assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
         assert_eq!(modes(&*self.master), self.modes_before);
-        // Enhanced keys, which vt100 doesn't track, are pushed once and popped once.
+        // Enhanced keys, which vt100 doesn't track, are popped as often as they are pushed.
         let received = String::from_utf8_lossy(&self.received);
-        assert_eq!(["\x1b[>1u", "\x1b[<1u"].map(|it| received.matches(it).count()), [1, 1]);
+        let [pushed, popped] = ["\x1b[>1u", "\x1b[<1u"].map(|it| received.matches(it).count());
+        assert!(pushed > 0 && pushed == popped, "{pushed} and {popped}");
         self.child.wait().unwrap().exit_code()
     }
 
@@ -174,6 +175,33 @@ fn a_signal_restores_the_terminal() {
         );
         assert_eq!(session.finish(), 128 + number, "{signal}");
     }
+}
+
+#[test]
+fn edits_survive_a_signal() {
+    let folder = workspace();
+    let mut session = Session::of_workbench(&folder);
+    session.send("\r + 41 AS unsaved").expect("AS unsaved");
+    let id = session.child.process_id().unwrap().to_string();
+    assert!(Command::new("sh").args(["-c", "kill $0", &id]).status().unwrap().success());
+    session.finish();
+    Session::of_workbench(&folder).expect("SELECT 1 + 41 AS unsaved");
+}
+
+#[test]
+fn the_users_editor_gets_the_cell_and_the_keys() {
+    let folder = workspace();
+    let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_lakebook"));
+    command.arg(folder.path());
+    command.env("VISUAL", "echo say more; read more; echo \"$more\" >>");
+    let mut session = Session::start(command);
+    session.expect("SELECT 1");
+    session.send("e").expect("say more");
+    session.send("+ 41\r").expect("2  + 41");
+    session.send(CTRL_S).expect("Saved");
+    assert_eq!(session.send(CTRL_Q).finish(), 0);
+    let saved = fs::read_to_string(folder.path().join("notebooks/a.sql")).unwrap();
+    assert_eq!(saved, "SELECT 1\n+ 41\n");
 }
 
 /// The test runs itself again inside the terminal, to panic there while it holds the guard.

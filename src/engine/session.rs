@@ -28,6 +28,8 @@ pub struct Session {
     pub is_dry_run: bool,
     /// Datasets then forget their rows and progress, and start over.
     pub refreshes_fully: bool,
+    /// A RESTORE then fails unless its table is at this version.
+    pub restores_only_from: Option<u64>,
     pub(super) settings: Settings,
     pub parameters: Parameters,
     pub(super) variables: Variables,
@@ -56,6 +58,7 @@ impl Session {
             variables: Variables::new(),
             is_dry_run: false,
             refreshes_fully: false,
+            restores_only_from: None,
             settings,
             temporary_views: BTreeMap::new(),
         }

@@ -58,6 +58,13 @@ async fn run(
 ) -> Result<(), Ending> {
     let answer = match job {
         Job::RunSql { sql, .. } => return statements::run_cell(context, session, &sql).await,
+        Job::UndoWrites(writes) => return super::writes::undo(context, session, writes).await,
+        Job::Keep(request) => return super::keeping::keep(context, request).await,
+        Job::RunCell { notebook, cell, is_preview: true, .. } => {
+            let mut copy = session.clone();
+            copy.is_dry_run = true;
+            return statements::run_notebook_cell(context, &mut copy, notebook, *cell).await;
+        }
         Job::RunCell { notebook, cell, .. } => {
             return statements::run_notebook_cell(context, session, notebook, *cell).await;
         }

@@ -5,7 +5,7 @@ use std::{ops::Range, path::PathBuf, sync::Arc, time::Duration};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{JobId, ResultId, Run, TaskRun};
+use super::{JobId, KeptRun, RecoveredDraft, ResultId, Run, TaskRun, Written};
 use crate::{
     flow::Flow,
     lake::{Layer, Progress, Receipt, SchemaName, TableName},
@@ -30,6 +30,8 @@ pub enum EventKind {
         output: Output,
         elapsed: Duration,
     },
+    /// A statement of a cell committed. Its `Output` follows.
+    Wrote(Written),
     /// `USE` moved the job's session.
     SessionMoved(SchemaName),
     PageFetched {
@@ -62,6 +64,9 @@ pub enum EventKind {
         paths: Vec<PathBuf>,
         can_deliver: bool,
     },
+    DraftsRecovered(Vec<RecoveredDraft>),
+    /// One for each cell that the notebook had then.
+    OutputsLoaded(Vec<Option<KeptRun>>),
     NotebookOpened {
         path: PathBuf,
         notebook: Notebook,
@@ -117,7 +122,7 @@ pub struct ResultSet {
     pub read: Vec<(String, u64)>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
     /// Spark's spelling: `bigint`, `decimal(12,2)`.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::{Keep, Written};
 use crate::{
     flow::Selection,
     lake::TableName,
@@ -28,7 +29,16 @@ pub enum Job {
     /// Jobs of one session take turns. With no session the job gets a fresh one and never waits.
     RunSql { session: Option<SessionId>, sql: String },
     /// Like `RunSql`, for a cell of a notebook. Its session starts in the attached `lakehouse`.
-    RunCell { session: SessionId, notebook: PathBuf, lakehouse: Option<String>, cell: Box<Cell> },
+    /// A preview commits nothing, leaves the session as it was, and samples the changed rows.
+    RunCell {
+        session: SessionId,
+        notebook: PathBuf,
+        lakehouse: Option<String>,
+        cell: Box<Cell>,
+        is_preview: bool,
+    },
+    /// Runs the `undoing_sql` of each, with an `Output`, unless a table has had a commit since.
+    UndoWrites(Vec<Written>),
     /// Runs statements in a fresh session, and streams their rows out. Other outputs are events.
     Export(Export),
     /// Writes all the rows of an open result to a new file, and answers with a notice.
@@ -49,6 +59,8 @@ pub enum Job {
     LoadModels,
     /// Answers with `NotebooksListed`.
     ListNotebooks,
+    /// Stores or brings back drafts and outputs.
+    Keep(Keep),
     /// Answers with `NotebookOpened`.
     OpenNotebook(PathBuf),
     /// Answers with `NotebookSaved`, or `NotebookConflicted` if another program changed the file.

@@ -11,12 +11,15 @@ mod export;
 mod history;
 mod history_tables;
 mod job;
+mod keeping;
+mod kept_runs;
 mod results;
 mod run;
 mod runner;
 mod statements;
 mod task;
 mod watch;
+mod writes;
 
 use std::{
     collections::HashMap,
@@ -28,9 +31,12 @@ pub use describe::{Tone, describe_receipt};
 pub use event::*;
 use futures::FutureExt;
 pub use job::{Export, Job, JobId, ResultId, RunRequest, SessionId};
+pub use keeping::{Keep, RecoveredDraft};
+pub use kept_runs::{KeptOutput, KeptRun};
 pub use run::{Run, TaskRun, TaskState};
 use tokio::runtime::Runtime;
 use tokio_util::task::TaskTracker;
+pub use writes::Written;
 
 use self::{results::Results, statements::Sessions};
 pub use crate::engine::Options;
@@ -59,6 +65,7 @@ struct Shared {
     threads: usize,
     emit: Box<dyn Fn(Event) + Send + Sync>,
     running: Mutex<HashMap<JobId, Monitor>>,
+    keeper: keeping::Keeper,
     sessions: Sessions,
     results: Results,
 }
@@ -104,6 +111,7 @@ impl Executor {
             threads,
             emit: Box::new(emit),
             running: Mutex::default(),
+            keeper: keeping::Keeper::default(),
             sessions: Sessions::default(),
             results: Results::default(),
         };

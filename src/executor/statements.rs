@@ -9,7 +9,9 @@ use std::{
 
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Ending, EventKind, Failure, JobContext, Output, SessionId, lock, watching};
+use super::{
+    Ending, EventKind, Failure, JobContext, Output, SessionId, Written, lock, watching, writes,
+};
 use crate::{
     engine::{Engine, Outcome, Session},
     sql::Statement,
@@ -77,21 +79,26 @@ pub(super) async fn run_cell(
     context.emit(EventKind::Started);
     for statement in session.parse(text)? {
         let (started, before) = (Instant::now(), session.current.clone());
-        let output = match execute(context, session, &statement).await? {
-            Outcome::Rows(rows) => Output::Rows(
-                context
-                    .monitor
-                    .unless_cancelled(
-                        context.shared.results.open(rows, (session.clone(), statement)),
-                    )
-                    .await?,
-            ),
-            Outcome::Receipt(receipt) | Outcome::Preview { receipt, .. } => {
-                Output::Receipt(receipt)
+        let (output, rows) = match execute(context, session, &statement).await? {
+            Outcome::Rows(rows) => (None, Some(rows)),
+            Outcome::Receipt(receipt) => {
+                let written =
+                    Written::of(context.engine().catalog(), session, &statement, &receipt);
+                written.into_iter().for_each(|it| context.emit(EventKind::Wrote(it)));
+                (Some(Output::Receipt(receipt)), None)
             }
-            Outcome::Notice(notice) => Output::Notice(notice),
+            Outcome::Preview { receipt, sample } => {
+                (Some(Output::Receipt(receipt)), writes::sampled_rows(sample)?)
+            }
+            Outcome::Notice(notice) => (Some(Output::Notice(notice)), None),
         };
-        context.emit(EventKind::Output { output, elapsed: started.elapsed() });
+        let report =
+            |output| context.emit(EventKind::Output { output, elapsed: started.elapsed() });
+        output.into_iter().for_each(report);
+        if let Some(rows) = rows {
+            let opening = context.shared.results.open(rows, (session.clone(), statement));
+            report(Output::Rows(context.monitor.unless_cancelled(opening).await?));
+        }
         if session.current != before {
             context.emit(EventKind::SessionMoved(session.current.clone()));
         }

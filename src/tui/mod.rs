@@ -6,6 +6,7 @@
 mod app;
 mod commands;
 mod image;
+mod outside_editor;
 mod overlays;
 mod preferences;
 mod screens;

@@ -19,7 +19,10 @@ use crossterm::{
         PushKeyboardEnhancementFlags,
     },
     execute,
-    terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
+    terminal::{
+        Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode,
+        enable_raw_mode,
+    },
 };
 use ratatui::{Terminal, backend::CrosstermBackend};
 use signal_hook::{
@@ -28,7 +31,12 @@ use signal_hook::{
 };
 
 use super::{
-    Preferences, Start, TuiError, Workbench, app::Message, theme::ColorDepth, widgets::highlight,
+    Preferences, Start, TuiError, Workbench,
+    app::Message,
+    outside_editor::{self, Pauses},
+    screens::notebook,
+    theme::ColorDepth,
+    widgets::highlight,
 };
 use crate::{executor::Options, workspace::Workspace};
 
@@ -67,8 +75,9 @@ pub fn run(
 fn show(workbench: &mut Workbench) -> io::Result<Exit> {
     thread::Builder::new().name("syntax".to_owned()).spawn(highlight::prepare)?;
     forward_signals(workbench.sender())?;
-    let _guard = TerminalGuard::take()?;
-    forward_input(workbench.sender())?;
+    let guard = TerminalGuard::take()?;
+    let (pauser, pauses) = outside_editor::pauses();
+    forward_input(workbench.sender(), pauses)?;
     let output = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout());
     // Its own drop prints to a terminal that may have hung up. The guard does that work.
     let mut terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(output))?);
@@ -89,6 +98,14 @@ fn show(workbench: &mut Workbench) -> io::Result<Exit> {
         if let Some(exit) = workbench.exit() {
             return Ok(exit);
         }
+        if let Some((id, cell)) = workbench.app.notebook.take_cell_for_editor() {
+            let edited = pauser.during(|| guard.lend(|| outside_editor::edit(&cell)))?;
+            notebook::take_back_from_editor(&mut workbench.app, id, edited);
+            _ = workbench.sender().send(Message::Tick);
+            // The next frame is drawn whole.
+            terminal.swap_buffers();
+            has_mouse = false;
+        }
     }
 }
 
@@ -99,14 +116,16 @@ fn forward_signals(messages: Sender<Message>) -> io::Result<()> {
     thread::Builder::new().name("signals".to_owned()).spawn(forward).map(drop)
 }
 
-fn forward_input(messages: Sender<Message>) -> io::Result<()> {
+fn forward_input(messages: Sender<Message>, pauses: Pauses) -> io::Result<()> {
     let forward = move || {
         let forward = |event| match event {
             // Hovering changes nothing, so it must not cost a frame.
             Event::Mouse(mouse) if mouse.kind == MouseEventKind::Moved => true,
             event => messages.send(Message::Input(event)).is_ok(),
         };
-        while event::read().is_ok_and(forward) {}
+        while event::read().is_ok_and(forward) {
+            pauses.observe();
+        }
         // No key will come again, which is a hang-up whether or not its signal arrives.
         _ = messages.send(Message::Signal(SIGHUP));
     };
@@ -125,15 +144,28 @@ impl TerminalGuard {
                 report(panic);
             }
         }));
+        let guard = Self(());
+        guard.enter()?;
+        Ok(guard)
+    }
+
+    /// Gives the terminal back for as long as `work` takes, and leaves the screen empty.
+    fn lend<T>(&self, work: impl FnOnce() -> T) -> io::Result<T> {
+        restore();
+        let outcome = work();
+        self.enter()?;
+        execute!(io::stdout(), Clear(ClearType::All))?;
+        Ok(outcome)
+    }
+
+    fn enter(&self) -> io::Result<()> {
         enable_raw_mode()?;
         IS_TAKEN.store(true, Ordering::SeqCst);
-        let guard = Self(());
         // A terminal that can't tell Shift+Enter from Enter ignores the request. Asking first
         // would hold the first frame back until it answered.
         let keys =
             PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
-        execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, keys)?;
-        Ok(guard)
+        execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, keys)
     }
 }
 

@@ -13,7 +13,7 @@ use std::{
     sync::Arc,
 };
 
-pub use notebook::{Cell, CellKind, Notebook, NotebookFormat, is_notebook, notebook_name};
+pub use notebook::{Cell, CellKind, Draft, Notebook, NotebookFormat, is_notebook, notebook_name};
 pub use paths::LAKEHOUSES;
 pub use pipeline::Pipeline;
 pub use save::{StagedFile, save, sync_folder};
@@ -160,7 +160,7 @@ impl Workspace {
         Ok(folders)
     }
 
-    /// A folder under `.lakebook/`, which holds only what is safe to delete. It may not exist yet.
+    /// A folder under `.lakebook/`, which holds nothing that is saved. It may not exist yet.
     pub fn state_folder(&self, name: &str) -> PathBuf {
         self.root.join(".lakebook").join(name)
     }

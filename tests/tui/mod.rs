@@ -1,5 +1,6 @@
 //! The workbench on a real executor: keys in, screen out. A test is a script for [`check`].
 
+mod cells;
 mod flow;
 mod lake;
 mod notebook;
@@ -30,6 +31,7 @@ use tempfile::TempDir;
 /// | `see TEXT`, `miss TEXT` | The screen has or lacks the text, however it is spaced |
 /// | `exactly TEXT` | The screen has the text, space for space |
 /// | `write PATH TEXT`, `file PATH TEXT` | Another program writes a file; a file is exactly this |
+/// | `restart` | The workbench ends without quitting, and another opens |
 /// | `size 80 24`, `open`, `closed` | The terminal's size; whether the workbench has quit |
 #[track_caller]
 fn check(files: &[(&str, &str)], script: &str) {
@@ -89,6 +91,11 @@ fn check_from(start: Start, files: &[(&str, &str)], script: &str) {
             "exactly" => holds = screen.contains(rest),
             "write" => save(&folder.path().join(first), others.as_bytes()).unwrap(),
             "file" => assert_eq!(fs::read_to_string(folder.path().join(first)).unwrap(), others),
+            "restart" => {
+                workbench.settle();
+                workbench.close();
+                workbench = open(&folder, Start::Workspace);
+            }
             "size" => size = (first.parse().unwrap(), others.parse().unwrap()),
             "open" | "closed" => holds = workbench.exit().is_some() == (verb == "closed"),
             _ => panic!("no such step: {step}"),

@@ -45,6 +45,9 @@ pub(super) async fn restore(
     to: &AsOf,
 ) -> Result<Step> {
     let base = attempt.target(table).await?;
+    if let Some(version) = attempt.session.restores_only_from.filter(|it| *it != base.version()) {
+        return Err(EngineError::sql(format!("{table} has had another commit since v{version}")));
+    }
     let wanted =
         base.table().snapshot_at(attempt.as_of(to, attempt.scope())?).await.at(&table.span())?;
     let change = ops::restore(&base, &wanted).await?;

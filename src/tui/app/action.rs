@@ -23,6 +23,7 @@ use crate::{
 pub enum Action {
     Command(Scope, &'static Command),
     OpenNotebook(PathBuf),
+    Notebook(notebook::Answer),
     ShowTable(TableName),
     ShowRows(Query),
     /// By its id in the flow.
@@ -44,6 +45,7 @@ impl App {
                 (command.run)(self);
             }
             Action::OpenNotebook(path) => notebook::files::open(self, path, None),
+            Action::Notebook(answer) => answer.perform(self),
             Action::ShowTable(name) => tables::show_table(self, name),
             Action::ShowRows(query) => query.show(self),
             Action::RevealNode(id) => self.flow.reveal(&id),
@@ -53,7 +55,10 @@ impl App {
             Action::Overwrite(session) => notebook::save::overwrite(self, session),
             Action::Reload(session) => notebook::files::reload(self, session),
             Action::SaveAndQuit => notebook::save::save_all(self, AfterSaving::Quit),
-            Action::Quit => self.jobs.exit(Exit::Quit),
+            Action::Quit => {
+                notebook::drafts::give_up(self);
+                self.jobs.exit(Exit::Quit);
+            }
         }
     }
 

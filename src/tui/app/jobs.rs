@@ -24,6 +24,11 @@ pub enum Purpose {
         cell: Option<usize>,
     },
     Save(SessionId),
+    KeepDraft(SessionId),
+    RecoverDrafts,
+    /// Nobody waits for it, and its failure loses nothing that a run can't bring back.
+    KeepOutputs,
+    LoadOutputs(SessionId),
     FetchPage(ResultId, usize),
     Export,
     ListTables,

@@ -34,7 +34,7 @@ use super::{
     widgets::{grid::Grid, status::SPINNER_DELAY},
 };
 use crate::{
-    executor::{Ending, Event, EventKind, Job, JobId, Output, ResultId},
+    executor::{Ending, Event, EventKind, Job, JobId, Keep, Output, ResultId},
     workspace::Workspace,
 };
 
@@ -125,6 +125,7 @@ impl App {
             }
             Start::Demo => flow::refresh::everything(&mut app),
         }
+        app.jobs.submit(Purpose::RecoverDrafts, Job::Keep(Keep::RecoverDrafts));
         app.refresh();
         app
     }
@@ -134,6 +135,7 @@ impl App {
         if self.jobs.is_idle() {
             self.last_idle = now;
         }
+        let is_last = matches!(message, Message::Signal(_));
         match message {
             Message::Input(event) => self.take_input(event),
             Message::Job(event) => self.receive(*event),
@@ -142,6 +144,7 @@ impl App {
             Message::Pictured(Err(message)) => self.report("Can't save the screenshot", &message),
             Message::Tick => {}
         }
+        notebook::keep(self, is_last);
         let in_view = match self.screen {
             Screen::Notebook => notebook::sidebar::tables_in_view(self),
             Screen::Tables => {
@@ -226,6 +229,11 @@ impl App {
             Purpose::ListNotebooks | Purpose::OpenNotebook { .. } => {
                 notebook::files::receive(self, purpose, kind);
             }
+            Purpose::KeepDraft(_) | Purpose::RecoverDrafts => {
+                notebook::drafts::receive(self, purpose, kind)
+            }
+            Purpose::LoadOutputs(session) => notebook::kept::receive(self, session, kind),
+            Purpose::KeepOutputs => {}
             Purpose::Save(session) => notebook::save::receive(self, session, kind),
             Purpose::FetchPage(result, _) => self.receive_page(result, kind),
             Purpose::Export => self.receive_export(kind),

@@ -3,7 +3,9 @@
 use super::{Command, Group, SHOW_VIOLATIONS};
 use crate::{
     tui::{
-        screens::notebook::{self, Focus, run, save, sidebar},
+        screens::notebook::{
+            Focus, history, kept, operations, outline, run, save, sidebar, tabs, writes,
+        },
         widgets::editor::Editor,
     },
     workspace::CellKind,
@@ -21,6 +23,11 @@ pub(super) static NOTEBOOK: Group = Group {
             run::run_and_advance,
         ),
         Command::new("Run all cells", &["f6"], run::run_all),
+        Command::new("Preview the cell's writes", &["f7"], run::preview),
+        Command::new("Undo the last write", &["f8"], writes::ask_to_undo),
+        Command::new("Edit the cell in $EDITOR", &["alt+e"], |app| app.notebook.ask_for_editor()),
+        Command::new("Go to a heading or cell of the outline", &["alt+o"], outline::open),
+        Command::new("Clear the outputs", &[], kept::clear_outputs),
         Command::new("Save the notebook under another name", &[], save::save_current_as),
     ],
 };
@@ -39,19 +46,46 @@ pub(super) static CELL: Group = Group {
         .when(|app| app.notebook.has_result())
         .hint("result"),
         SHOW_VIOLATIONS,
+        Command::new("Preview the cell's writes", &["p"], run::preview).hint("preview"),
+        Command::new("Undo the last write", &["w"], writes::ask_to_undo)
+            .urgent_hint("undo write", writes::can_undo_selected),
         Command::new("Add a cell above", &["a"], |app| app.notebook.add_cell(0)),
         Command::new("Add a cell below", &["b"], |app| app.notebook.add_cell(1)).hint("add"),
         Command::new("Run all cells", &["R"], run::run_all).hint("run all"),
+        Command::new("Run the cells above", &["A"], run::run_above),
+        Command::new("Run the cell and those below", &["B"], run::run_below),
         Command::new("Go to the sidebar", &["tab"], sidebar::enter).hint("sidebar"),
-        Command::new("Delete the cell", &["d d", "x"], notebook::delete_cell).hint("delete"),
-        Command::new("Bring back the deleted cell", &["u"], notebook::restore_cell),
-        Command::new("Move the cell up", &["K", "shift+up"], |app| app.notebook.move_cell(-1)),
-        Command::new("Move the cell down", &["J", "shift+down"], |app| app.notebook.move_cell(1)),
-        Command::new("Change the cell's title", &["t"], notebook::ask_for_title),
+        Command::new("Delete the cell", &["d d", "x"], operations::delete).hint("delete"),
+        Command::new("Undo a change to the cells", &["u", "ctrl+z"], history::undo),
+        Command::new("Redo a change to the cells", &["U", "ctrl+y"], history::redo),
+        Command::new("Move the cell up", &["K", "shift+up"], |app| operations::shift(app, -1)),
+        Command::new("Move the cell down", &["J", "shift+down"], |app| operations::shift(app, 1)),
+        Command::new("Merge the cell with the one below", &["M"], operations::merge),
+        Command::new("Collapse or expand the cell", &["c"], operations::toggle_collapse),
+        Command::new("Collapse or expand all cells", &["C"], operations::toggle_collapse_of_all),
+        Command::new("Change the cell's title", &["t"], operations::ask_for_title),
         Command::new("Make it a Markdown cell", &["m"], |app| {
-            notebook::set_kind(app, CellKind::Markdown)
+            operations::set_kind(app, CellKind::Markdown)
         }),
-        Command::new("Make it a SQL cell", &["y"], |app| notebook::set_kind(app, CellKind::Sql)),
+        Command::new("Make it a SQL cell", &["y"], |app| operations::set_kind(app, CellKind::Sql)),
+        Command::new(
+            "Mark or unmark it as the parameters cell",
+            &["P"],
+            operations::toggle_parameters,
+        ),
+        Command::new("Edit the cell in $EDITOR", &["e"], |app| app.notebook.ask_for_editor()),
+        Command::new("Go to a heading or cell of the outline", &["O"], outline::open)
+            .hint("outline"),
+        Command::new("Go to the next open notebook", &["]"], |app| {
+            tabs::switch(&mut app.notebook, 1)
+        })
+        .when(|app| app.notebook.documents.len() > 1)
+        .hint("next notebook"),
+        Command::new("Go to the previous open notebook", &["["], |app| {
+            tabs::switch(&mut app.notebook, -1)
+        })
+        .when(|app| app.notebook.documents.len() > 1),
+        Command::new("Close the notebook", &["X"], tabs::ask_to_close),
     ],
 };
 
@@ -61,6 +95,8 @@ pub(super) static EDIT: Group = Group {
     arrows: "",
     commands: &[
         Command::new("Run the cell", &["ctrl+r"], run::run_selected).hint("run"),
+        Command::new("Run the selected text", &["alt+r"], run::run_selection),
+        Command::new("Split the cell at the cursor", &["alt+s"], operations::split),
         Command::new("Stop editing", &["esc"], |app| app.notebook.focus = Focus::Cell).hint("done"),
         Command::new("Undo typing", &["ctrl+z"], |app| app.notebook.edit(Editor::undo))
             .hint("undo"),

@@ -5,7 +5,7 @@ use crate::{
     executor::{ResultId, SessionId},
     tui::{
         app::App,
-        screens::notebook::save,
+        screens::notebook::{operations, save},
         theme::Role,
         widgets::{canvas::Canvas, editor::Field, text},
     },
@@ -36,7 +36,7 @@ impl Prompt {
     pub(super) fn answer(self, app: &mut App) {
         let answer = self.field.text();
         let outcome = match self.question {
-            Question::CellTitle => return app.notebook.set_title(answer.trim()),
+            Question::CellTitle => return operations::set_title(app, answer.trim()),
             Question::NotebookName(session) => save::save_as(app, session, answer.trim()),
             Question::ExportFile(result) => app.export(result, answer.trim()),
         };

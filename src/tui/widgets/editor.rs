@@ -78,6 +78,10 @@ impl Editor {
         self.area.redo();
     }
 
+    pub fn go_to_start(&mut self) {
+        self.jump(CursorMove::Jump(0, 0));
+    }
+
     pub fn select_all(&mut self) {
         self.area.select_all();
     }

@@ -1,6 +1,7 @@
 //! Notebooks: cells and metadata, in any of four formats.
 
 mod databricks;
+mod draft;
 mod fabric;
 mod format;
 mod include;
@@ -13,9 +14,13 @@ use std::{
     sync::Arc,
 };
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::format::{NotebookFormat, is_notebook, notebook_name};
+pub use self::{
+    draft::Draft,
+    format::{NotebookFormat, is_notebook, notebook_name},
+};
 use super::{WorkspaceError, decode, save};
 
 const MAX_BYTES: u64 = 64 << 20;
@@ -34,9 +39,11 @@ pub struct Notebook {
 struct OnDisk {
     format: NotebookFormat,
     bytes: Arc<[u8]>,
+    /// Another program wrote it while the edits lay in a draft.
+    is_unseen: bool,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cell {
     pub kind: CellKind,
     /// One line, empty for an untitled cell.
@@ -51,7 +58,8 @@ pub struct Cell {
     pub jupyter: Metadata,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum CellKind {
     /// Also `%run`.
     #[default]
@@ -85,7 +93,11 @@ impl Notebook {
         let text = decode(path, &bytes)?;
         let format = NotebookFormat::of_file(path, &text);
         let Content { cells, metadata } = format.read(path, &text)?;
-        Ok(Self { cells, metadata, on_disk: Some(OnDisk { format, bytes: bytes.into() }) })
+        Ok(Self {
+            cells,
+            metadata,
+            on_disk: Some(OnDisk { format, bytes: bytes.into(), is_unseen: false }),
+        })
     }
 
     /// The lakehouse that Fabric has attached to it. Its session starts there if the workspace has it.
@@ -111,7 +123,7 @@ impl Notebook {
         let path = fabric::file_in(path);
         if !overwrite && path.exists() {
             let current = fs::read(&path).map_err(WorkspaceError::io("read", &path))?;
-            if self.on_disk.as_ref().is_none_or(|it| *it.bytes != *current) {
+            if self.on_disk.as_ref().is_none_or(|it| it.is_unseen || *it.bytes != *current) {
                 return Err(WorkspaceError::ChangedOnDisk(path));
             }
         }
@@ -120,8 +132,13 @@ impl Notebook {
         if let NotebookFormat::Fabric(_) = format {
             fabric::describe_item(&path)?;
         }
-        self.on_disk = Some(OnDisk { format, bytes });
+        self.on_disk = Some(OnDisk { format, bytes, is_unseen: false });
         Ok(path)
+    }
+
+    /// Whether its file's format has a place for [`Cell::is_parameters`].
+    pub fn can_mark_parameters(&self) -> bool {
+        !self.on_disk.as_ref().is_some_and(|it| matches!(it.format, NotebookFormat::Databricks(_)))
     }
 
     /// What this notebook has that a format has no place for.

@@ -9,7 +9,8 @@ use ratatui::{
 
 use super::{
     Focus,
-    document::{CellOutput, CellRun, Document, OpenCell, RunState},
+    document::{CellOutput, CellRun, Document, OpenCell, RunKind, RunState},
+    kept, outline,
 };
 use crate::{
     executor::{Ending, TaskRun, TaskState},
@@ -58,7 +59,9 @@ struct CellView<'a> {
 pub fn violated_tables(app: &App) -> Vec<String> {
     let Some(document) = app.notebook.current() else { return Vec::new() };
     let Some(cell) = document.cells.get(document.selected) else { return Vec::new() };
-    if cell.run.is_none() {
+    if cell.last_ran_as(RunKind::Preview) {
+        return Vec::new();
+    } else if cell.run.is_none() {
         let tasks = outcomes_in_flow(app, document, cell).into_iter();
         return tasks.flat_map(|(_, task)| quality::violated_by_task(task)).collect();
     }
@@ -79,7 +82,16 @@ fn outcomes_in_flow<'a>(
     document: &Document,
     cell: &OpenCell,
 ) -> Vec<(RunView<'a>, &'a TaskRun)> {
-    let tasks = app.flow.tasks_of(&document.path, &cell.content).filter(|_| cell.run.is_none());
+    if cell.run.is_none() { outcomes_of_text(app, document, cell) } else { Vec::new() }
+}
+
+/// What the flow last did with the cell's very text.
+pub(super) fn outcomes_of_text<'a>(
+    app: &'a App,
+    document: &Document,
+    cell: &OpenCell,
+) -> Vec<(RunView<'a>, &'a TaskRun)> {
+    let tasks = app.flow.tasks_of(&document.path, &cell.content);
     let outcomes = tasks.filter_map(|task| {
         let (run, outcome) = app.history.outcome(task)?;
         (outcome.fingerprint == task.fingerprint()).then(|| (RunView::new(app, run), outcome))
@@ -98,7 +110,9 @@ pub fn layout(app: &App, document: &Document, index: usize, size: (i32, i32)) ->
         CellView { app, document, cell, focus, outcomes, in_flow, width: size.0 - MARGIN - 1 };
     let mut block = Block::default();
     let content = &cell.content;
-    if content.kind == CellKind::Markdown && focus != Some(Focus::Edit) {
+    if cell.is_collapsed && !matches!(focus, Some(Focus::Edit | Focus::Result(_))) {
+        block.rows.push(view.collapsed(index));
+    } else if content.kind == CellKind::Markdown && focus != Some(Focus::Edit) {
         block.rows.extend(
             (!content.title.is_empty()).then(|| Role::Text.span(&content.title).bold().into()),
         );
@@ -127,7 +141,22 @@ impl CellView<'_> {
         let (glyph, note) = self.state();
         let number = Role::Muted.span(format!(" {:<2} ", index + 1));
         let title = Role::Text.span(&self.cell.content.title).bold();
-        text::spread(vec![glyph, number, title].into(), Role::Faint.span(note).into(), self.width)
+        let mut left = Line::from(vec![glyph, number, title]);
+        if self.cell.content.is_parameters {
+            let gap = if self.cell.content.title.is_empty() { "" } else { "  " };
+            left.push_span(Role::Accent.span(format!("{gap}parameters")));
+        }
+        text::spread(left, Role::Faint.span(note).into(), self.width)
+    }
+
+    fn collapsed(&self, index: usize) -> Line<'static> {
+        let (glyph, note) = self.state();
+        let number = Role::Muted.span(format!(" {:<2} ▸ ", index + 1));
+        let summary = Role::Text.span(outline::summary(&self.cell.content));
+        let lines = text::counted(self.cell.content.source.lines().count() as u64, "line");
+        let notes = [lines, note].into_iter().filter(|it| !it.is_empty());
+        let notes = text::dotted(notes.map(|it| Role::Faint.span(it)));
+        text::spread(vec![glyph, number, summary].into(), notes, self.width)
     }
 
     fn state(&self) -> (Span<'static>, String) {
@@ -155,8 +184,16 @@ impl CellView<'_> {
             (Some(run), _) if run.source != self.cell.content.source => {
                 (Role::Muted.span("◌"), "edited since it ran".to_owned())
             }
-            (Some(CellRun { state: RunState::Ended { ending, elapsed, at }, .. }), _) => {
+            _ if let Some(run) = self.cell.brought_back() => kept::state(run),
+            (Some(CellRun { kind, state: RunState::Ended { ending, elapsed, at }, .. }), _) => {
+                let part = match kind {
+                    RunKind::Selection => "the selection · ",
+                    RunKind::Preview => "preview · ",
+                    RunKind::Undo => "undo · ",
+                    RunKind::Whole | RunKind::Kept => "",
+                };
                 let glyph = match ending {
+                    Ending::Succeeded if matches!(kind, RunKind::Preview | RunKind::Undo) => idle,
                     Ending::Succeeded => Role::Success.span("✓"),
                     Ending::Failed(_) => Role::Error.span("✗"),
                     Ending::Cancelled => Role::Faint.span("⊘"),
@@ -164,7 +201,7 @@ impl CellView<'_> {
                 (
                     glyph,
                     format!(
-                        "{} · {}",
+                        "{part}{} · {}",
                         output::duration(*elapsed),
                         status::local_time(*at, "%H:%M")
                     ),
@@ -217,9 +254,28 @@ impl CellView<'_> {
         }
     }
 
+    /// Says what the outputs are, where they are not what running the cell did.
+    fn caption(&self, width: i32) -> Vec<Line<'static>> {
+        let run = self.cell.run.as_ref().filter(|run| run.has_replaced_outputs);
+        let outputs = self.cell.outputs.iter();
+        let words = match (
+            run.map(|run| run.kind),
+            outputs.filter(|it| matches!(it, CellOutput::Receipt(_))).count(),
+        ) {
+            (Some(RunKind::Preview), 0 | 1) => "Preview: nothing was committed. ^R runs it.",
+            (Some(RunKind::Preview), _) => {
+                "Preview: nothing was committed, so no write sees the one before it. ^R runs them."
+            }
+            (Some(RunKind::Undo), 1..) => "Undone with RESTORE.",
+            _ => return Vec::new(),
+        };
+        text::paragraphs(words, Role::Accent, width)
+    }
+
     fn add_outputs(&self, block: &mut Block, result_rows: i32) {
         let width = self.width - OUTPUT_INDENT;
         let mut results = 0..;
+        add_remark(block, self.caption(width));
         for output in &self.cell.outputs {
             match output {
                 CellOutput::Receipt(it) => add_remark(

@@ -9,15 +9,15 @@ use std::{
 
 use chrono::{DateTime, Utc};
 
-use super::{save::Saving, viewport::Viewport};
+use super::{history::History, kept::Keeping, save::Saving, viewport::Viewport};
 use crate::{
-    executor::{Ending, SessionId},
+    executor::{Ending, KeptOutput, KeptRun, SessionId, Written},
     lake::{Progress, Receipt, SchemaName},
     tui::{
         app::jobs::{Jobs, Purpose},
         widgets::{editor::Editor, grid::Grid, highlight::Highlighter, scroll::Motion},
     },
-    workspace::{Cell, CellKind, Notebook},
+    workspace::{Cell, Notebook},
 };
 
 /// How many cells a page key moves by.
@@ -37,8 +37,8 @@ pub struct Document {
     /// Where the session looks for short names.
     pub schema: SchemaName,
     pub viewport: Viewport,
-    /// With their places, the last deleted last.
-    deleted: Vec<(usize, OpenCell)>,
+    pub history: History,
+    pub kept: Keeping,
     cells_made: u64,
 }
 
@@ -57,14 +57,34 @@ pub struct OpenCell {
     pub highlighter: RefCell<Highlighter>,
     pub run: Option<CellRun>,
     pub outputs: Vec<CellOutput>,
+    /// Its last whole run, for the next time that the notebook is opened.
+    pub kept: Option<KeptRun>,
+    /// When it last wrote, and what.
+    pub writes: Option<(DateTime<Utc>, Vec<Written>)>,
+    pub is_collapsed: bool,
 }
 
 pub struct CellRun {
+    pub kind: RunKind,
     /// The text that was run, which an error's span refers to.
     pub source: String,
     pub state: RunState,
     /// The earlier run's outputs stay until this one has any, so that a quick run doesn't flicker.
     pub has_replaced_outputs: bool,
+    /// Gathered for the cell's `kept`.
+    pub outputs_to_keep: Vec<KeptOutput>,
+    pub writes: Vec<Written>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RunKind {
+    Whole,
+    Selection,
+    Preview,
+    /// Of the cell's writes.
+    Undo,
+    /// It ran before the notebook was opened.
+    Kept,
 }
 
 pub enum RunState {
@@ -92,11 +112,11 @@ impl Document {
             queue: VecDeque::new(),
             schema,
             viewport: Viewport::default(),
-            deleted: Vec::new(),
+            history: History::default(),
+            kept: Keeping::default(),
             cells_made: 0,
         };
-        contents.into_iter().for_each(|content| document.insert(usize::MAX, content));
-        document.select(0);
+        document.cells = contents.into_iter().map(|content| document.open_cell(content)).collect();
         document
     }
 
@@ -140,45 +160,19 @@ impl Document {
         }
     }
 
-    pub fn insert(&mut self, index: usize, content: Cell) {
+    /// A cell that has no place among the others yet.
+    pub fn open_cell(&mut self, content: Cell) -> OpenCell {
         self.cells_made += 1;
-        let id = CellId { session: self.session, number: self.cells_made };
-        let highlighter = RefCell::default();
-        self.place(
-            index,
-            OpenCell { id, content, editor: None, highlighter, run: None, outputs: Vec::new() },
-        );
-    }
-
-    /// Returns whether there was a cell to delete.
-    pub fn delete(&mut self, jobs: &mut Jobs) -> bool {
-        if self.selected >= self.cells.len() {
-            return false;
-        }
-        self.forget_run(self.selected, jobs);
-        self.deleted.push((self.selected, self.cells.remove(self.selected)));
-        self.select(self.selected);
-        true
-    }
-
-    /// Returns whether there was a deleted cell.
-    pub fn restore(&mut self) -> bool {
-        self.deleted.pop().map(|(index, cell)| self.place(index, cell)).is_some()
-    }
-
-    pub fn shift(&mut self, offset: isize) {
-        let target = self.selected.checked_add_signed(offset);
-        if let Some(target) = target.filter(|target| *target.max(&self.selected) < self.cells.len())
-        {
-            self.cells.swap(self.selected, target);
-            self.select(target);
-        }
-    }
-
-    pub fn set_kind(&mut self, kind: CellKind, jobs: &mut Jobs) {
-        if let Some(cell) = self.selected_cell_mut().filter(|cell| cell.content.kind != kind) {
-            cell.content.kind = kind;
-            self.forget_run(self.selected, jobs);
+        OpenCell {
+            id: CellId { session: self.session, number: self.cells_made },
+            content,
+            editor: None,
+            highlighter: RefCell::default(),
+            run: None,
+            outputs: Vec::new(),
+            kept: None,
+            writes: None,
+            is_collapsed: false,
         }
     }
 
@@ -190,14 +184,9 @@ impl Document {
             self.queue.clear();
         }
         self.queue.retain(|id| *id != cell.id);
+        self.kept.has_news |= cell.kept.take().is_some();
         cell.run = None;
         cell.clear_outputs(jobs);
-    }
-
-    fn place(&mut self, index: usize, cell: OpenCell) {
-        let index = index.min(self.cells.len());
-        self.cells.insert(index, cell);
-        self.select(index);
     }
 }
 
@@ -206,6 +195,10 @@ impl OpenCell {
         let editor = self.editor.get_or_insert_with(|| Editor::new(&self.content.source));
         change(editor);
         self.content.source = editor.text();
+    }
+
+    pub fn last_ran_as(&self, kind: RunKind) -> bool {
+        self.run.as_ref().is_some_and(|run| run.kind == kind)
     }
 
     pub fn is_runnable(&self) -> bool {

@@ -1,8 +1,8 @@
 //! Listing, opening and making notebooks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Focus, save};
+use super::{Focus, save, tabs};
 use crate::{
     executor::{Ending, EventKind, Job, SessionId},
     tui::{
@@ -17,16 +17,24 @@ pub fn open(app: &mut App, path: PathBuf, cell: Option<usize>) {
     app.show(Screen::Notebook);
     app.jobs.abandon(is_opening);
     app.notebook.focus = Focus::Cell;
-    match app.notebook.documents.iter().find(|document| document.path == path) {
-        Some(document) => {
-            if let Some((document, cell)) = app.notebook.switch_to(document.session).zip(cell) {
-                document.select(cell);
-            }
+    if !show_open(app, &path, cell) {
+        app.notebook.opening = Loadable::Loading;
+        app.jobs.submit(Purpose::OpenNotebook { cell }, Job::OpenNotebook(path));
+    }
+}
+
+/// Opens the workspace's first notebook or an empty one, unless another was asked for or recovered.
+pub(super) fn open_first(app: &mut App) {
+    let is_awaited = |purpose| is_opening(purpose) || purpose == Purpose::RecoverDrafts;
+    if !matches!(app.notebook.opening, Loadable::Loading) || app.jobs.count(is_awaited) > 0 {
+        return;
+    }
+    match app.notebook.listing.ready().map(|paths| paths.first().cloned()) {
+        Some(Some(path)) => {
+            app.jobs.submit(Purpose::OpenNotebook { cell: None }, Job::OpenNotebook(path))
         }
-        None => {
-            app.notebook.opening = Loadable::Loading;
-            app.jobs.submit(Purpose::OpenNotebook { cell }, Job::OpenNotebook(path));
-        }
+        Some(None) => app.notebook.add_untitled(String::new()),
+        None => {}
     }
 }
 
@@ -39,10 +47,7 @@ pub fn create(app: &mut App) {
 
 /// Drops the open notebook with its edits, and reads its file again.
 pub fn reload(app: &mut App, session: SessionId) {
-    let documents = &mut app.notebook.documents;
-    let Some(index) = documents.iter().position(|it| it.session == session) else { return };
-    let mut document = documents.remove(index);
-    (0..document.cells.len()).for_each(|index| document.forget_run(index, &mut app.jobs));
+    let Some((_, document)) = tabs::take(app, session) else { return };
     open(app, document.path, Some(document.selected));
     save::proceed(app);
 }
@@ -51,17 +56,14 @@ pub fn receive(app: &mut App, purpose: Purpose, event: EventKind) {
     match (event, purpose) {
         (EventKind::NotebooksListed { paths, can_deliver }, _) => {
             app.flow.can_deliver = can_deliver;
-            let first = paths.first().cloned();
             app.notebook.listing = Loadable::Ready(paths);
-            if matches!(app.notebook.opening, Loadable::Loading) && app.jobs.count(is_opening) == 0
-            {
-                match first {
-                    Some(path) => app
-                        .jobs
-                        .submit(Purpose::OpenNotebook { cell: None }, Job::OpenNotebook(path)),
-                    None => app.notebook.add_untitled(String::new()),
-                }
-            }
+            open_first(app);
+        }
+        // Its draft came back meanwhile.
+        (EventKind::NotebookOpened { path, .. }, Purpose::OpenNotebook { cell })
+            if app.notebook.documents.iter().any(|it| it.path == path) =>
+        {
+            show_open(app, &path, cell);
         }
         (EventKind::NotebookOpened { path, notebook }, Purpose::OpenNotebook { cell }) => {
             if let Some((document, cell)) = app.notebook.add(path, notebook).zip(cell) {
@@ -79,6 +81,16 @@ pub fn receive(app: &mut App, purpose: Purpose, event: EventKind) {
         }
         _ => {}
     }
+}
+
+/// Returns whether the notebook is open.
+fn show_open(app: &mut App, path: &Path, cell: Option<usize>) -> bool {
+    let open = app.notebook.documents.iter().find(|it| it.path == path).map(|it| it.session);
+    let Some(document) = open.and_then(|session| app.notebook.switch_to(session)) else {
+        return false;
+    };
+    cell.into_iter().for_each(|cell| document.select(cell));
+    true
 }
 
 fn is_opening(purpose: Purpose) -> bool {

@@ -2,30 +2,39 @@
 
 mod cell;
 mod document;
+pub mod drafts;
 pub mod files;
+pub mod history;
+pub mod kept;
+pub mod operations;
+pub mod outline;
 pub mod run;
 pub mod save;
 pub mod sidebar;
+pub mod tabs;
 pub mod view;
 mod viewport;
+pub mod writes;
 
-use std::path::{Path, PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 pub use self::cell::violated_tables;
 pub use self::document::CellId;
 use self::{document::Document, save::AfterSaving};
 use super::explorer::Explorer;
 use crate::{
-    executor::SessionId,
+    executor::{SessionId, Written},
     lake::{SchemaName, TableName},
     tui::{
         Screen,
         app::App,
         commands::Scope,
-        overlays::{Prompt, Question},
         widgets::{editor::Editor, grid::Grid, scroll::Motion, status::Loadable},
     },
-    workspace::{Cell, CellKind, Notebook},
+    workspace::{Cell, Notebook},
 };
 
 const FOLDER: &str = "notebooks";
@@ -36,6 +45,9 @@ pub struct NotebookScreen {
     pub focus: Focus,
     pub sidebar: Explorer,
     pub after_saving: Option<AfterSaving>,
+    /// Waits for the terminal to hand it to the user's editor.
+    for_editor: Option<CellId>,
+    drafts: drafts::Drafts,
     current: Option<SessionId>,
     /// The workspace's notebooks, open or not.
     listing: Loadable<Vec<PathBuf>>,
@@ -53,6 +65,15 @@ pub enum Focus {
     /// Counted over the selected cell's results.
     Result(usize),
     Sidebar,
+}
+
+/// What choosing from one of this screen's menus does.
+#[derive(Debug, Clone)]
+pub enum Answer {
+    GoTo(CellId),
+    UndoWrites(CellId, Vec<Written>),
+    SaveAndClose(SessionId),
+    Close(SessionId),
 }
 
 /// A notebook's path as lists show it: `gold/sales` for `notebooks/gold/sales.sql`.
@@ -73,28 +94,29 @@ pub fn go(app: &mut App, motion: Motion) {
     }
 }
 
-pub fn delete_cell(app: &mut App) {
-    if app.notebook.current_mut().is_some_and(|document| document.delete(&mut app.jobs)) {
-        app.notify("Deleted the cell. u brings it back.");
+/// Ends every update: what a crash must not lose goes to disk. No update follows one that `is_last`.
+pub fn keep(app: &mut App, is_last: bool) {
+    if app.screen == Screen::Notebook {
+        kept::give_way_to_flow(app);
     }
+    drafts::keep(&mut app.notebook, &mut app.jobs, is_last);
+    kept::keep(&mut app.notebook, &mut app.jobs);
 }
 
-pub fn restore_cell(app: &mut App) {
-    if !app.notebook.current_mut().is_some_and(Document::restore) {
-        app.notify("No cell of this notebook has been deleted.");
-    }
-}
-
-pub fn set_kind(app: &mut App, kind: CellKind) {
-    if let Some(document) = app.notebook.current_mut() {
-        document.set_kind(kind, &mut app.jobs);
-    }
-}
-
-pub fn ask_for_title(app: &mut App) {
-    let cell = app.notebook.current().and_then(Document::selected_cell);
-    if let Some(title) = cell.map(|cell| cell.content.title.clone()) {
-        Prompt::ask(app, Question::CellTitle, &title);
+/// The text goes through the cell's own editor, so that it can be undone like typing.
+pub fn take_back_from_editor(app: &mut App, id: CellId, edited: io::Result<String>) {
+    let text = match edited {
+        Ok(text) => text,
+        Err(error) => {
+            return app.report("Can't use the editor", &format!("{error}. The cell is as it was."));
+        }
+    };
+    let cells = app.notebook.documents.iter_mut().flat_map(|document| &mut document.cells);
+    for cell in cells.filter(|cell| cell.id == id && cell.content.source != text) {
+        cell.edit(|editor| {
+            editor.select_all();
+            editor.paste(&text);
+        });
     }
 }
 
@@ -106,6 +128,24 @@ pub fn query(app: &mut App, table: &TableName) {
     run::run_selected(app);
 }
 
+impl Answer {
+    pub fn perform(self, app: &mut App) {
+        match self {
+            Self::GoTo(cell) => {
+                let document = app.notebook.switch_to(cell.session);
+                if let Some((index, document)) =
+                    document.and_then(|it| Some((it.position(cell)?, it)))
+                {
+                    document.select(index);
+                }
+            }
+            Self::UndoWrites(cell, writes) => writes::undo(app, cell, writes),
+            Self::SaveAndClose(session) => tabs::save_and_close(app, session),
+            Self::Close(session) => tabs::close(app, session),
+        }
+    }
+}
+
 impl NotebookScreen {
     pub fn new(default_lakehouse: &str) -> Self {
         Self {
@@ -113,6 +153,8 @@ impl NotebookScreen {
             focus: Focus::Cell,
             sidebar: Explorer::default(),
             after_saving: None,
+            for_editor: None,
+            drafts: drafts::Drafts::default(),
             current: None,
             listing: Loadable::Loading,
             opening: Loadable::Loading,
@@ -183,14 +225,14 @@ impl NotebookScreen {
         }
     }
 
-    pub fn move_cell(&mut self, offset: isize) {
-        self.current_mut().into_iter().for_each(|document| document.shift(offset));
+    pub fn ask_for_editor(&mut self) {
+        self.for_editor = self.current().and_then(Document::selected_cell).map(|cell| cell.id);
     }
 
-    pub fn set_title(&mut self, title: &str) {
-        if let Some(cell) = self.current_mut().and_then(Document::selected_cell_mut) {
-            cell.content.title = title.to_owned();
-        }
+    pub fn take_cell_for_editor(&mut self) -> Option<(CellId, Cell)> {
+        let id = self.for_editor.take()?;
+        let cell = self.document_mut(id.session)?.cells.iter().find(|cell| cell.id == id)?;
+        Some((id, cell.content.clone()))
     }
 
     pub fn start_editing(&mut self) {
@@ -244,6 +286,12 @@ impl NotebookScreen {
     pub fn grids_mut(&mut self) -> impl Iterator<Item = &mut Grid> {
         let cells = self.documents.iter_mut().flat_map(|document| &mut document.cells);
         cells.flat_map(|cell| cell.grids_mut())
+    }
+
+    fn leave_missing_result(&mut self) {
+        if matches!(self.focus, Focus::Result(index) if index >= self.result_count()) {
+            self.focus = Focus::Cell;
+        }
     }
 
     fn result_count(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{FOLDER, document::Document, short_name};
+use super::{FOLDER, document::Document, kept::Keeping, short_name, tabs};
 use crate::{
     executor::{Ending, EventKind, Job, SessionId},
     tui::{
@@ -17,6 +17,8 @@ use crate::{
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum AfterSaving {
     RunFlow,
+    /// This one waits only for its own notebook.
+    Close(SessionId),
     Quit,
 }
 
@@ -83,6 +85,7 @@ pub fn receive(app: &mut App, session: SessionId, event: EventKind) {
             (document.saved, document.has_file) = (notebook, true);
             let Some(Saving { path, is_repeated }) = document.saving.take() else { return };
             document.path.clone_from(&path);
+            document.kept = Keeping { is_loaded: true, has_news: true };
             app.notify(format!("Saved {}.", path.display()));
             app.jobs.forget(|purpose| purpose == Purpose::Save(session));
             app.jobs.replace(Purpose::ListNotebooks, Job::ListNotebooks);
@@ -108,14 +111,19 @@ pub(super) fn proceed(app: &mut App) {
     if app.jobs.count(|purpose| matches!(purpose, Purpose::Save(_))) > 0 {
         return;
     }
-    // A notebook without a file is no part of the flow.
-    let matters = |document: &&Document| document.has_file || then == AfterSaving::Quit;
+    let matters = |document: &&Document| match then {
+        // A notebook without a file is no part of the flow.
+        AfterSaving::RunFlow => document.has_file,
+        AfterSaving::Close(session) => document.session == session,
+        AfterSaving::Quit => true,
+    };
     if let Some(next) = app.notebook.documents.iter().filter(matters).find(|it| it.needs_saving()) {
         return save(app, next.session);
     }
     app.notebook.after_saving = None;
     match then {
         AfterSaving::RunFlow => flow::refresh::start(app),
+        AfterSaving::Close(session) => tabs::close(app, session),
         AfterSaving::Quit => app.perform(Action::Quit),
     }
 }

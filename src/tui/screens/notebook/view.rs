@@ -8,7 +8,7 @@ use super::{
     Focus,
     cell::{self, Block},
     document::Document,
-    sidebar,
+    sidebar, tabs,
     viewport::Extent,
 };
 use crate::{
@@ -28,6 +28,8 @@ use crate::{
 
 /// On a narrower screen the sidebar shows only while it has the focus.
 const SIDEBAR_FROM_WIDTH: i32 = 110;
+/// The row of open notebooks, and a blank one.
+const TABS_HEIGHT: i32 = 2;
 
 pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
     let focus = app.notebook.focus;
@@ -39,6 +41,11 @@ pub fn draw(app: &App, canvas: &mut Canvas<'_>) {
         let (left, right) = app.split_off_list(canvas, Explorer::pane_width(canvas.width()));
         sidebar::draw(app, &mut canvas.part(left));
         pane = right;
+    }
+    if app.notebook.documents.len() > 1 && !app.is_zoomed {
+        tabs::draw(app, &mut canvas.part(pane).padded(1));
+        pane =
+            Area::new(pane.x, pane.y + TABS_HEIGHT, pane.width, (pane.height - TABS_HEIGHT).max(0));
     }
     let mut canvas = canvas.part(pane);
     if focus == Focus::Sidebar {
