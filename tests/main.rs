@@ -3,6 +3,7 @@
 
 mod architecture;
 mod cli;
+mod editing;
 mod files;
 mod flow;
 mod harness;

@@ -89,6 +89,12 @@ async fn run(
         Job::LoadRuns => {
             EventKind::RunsLoaded(context.blocking(|it| Ok(history::load(it.workspace())?)).await?)
         }
+        Job::CheckSql { sql, known } => {
+            context.blocking(move |it| Ok(super::editing::check(&it, &sql, &known))).await?
+        }
+        Job::ListFolder { path, lakehouse } => {
+            context.blocking(move |it| super::editing::list(&it, &path, &lakehouse)).await?
+        }
         Job::LoadModels => context.blocking(|it| load_models(it.workspace())).await?,
         Job::ListNotebooks => context.blocking(|it| list_notebooks(it.workspace())).await?,
         Job::OpenNotebook(path) => {

@@ -10,6 +10,7 @@ use crate::{
     flow::Flow,
     lake::{Layer, Progress, Receipt, SchemaName, TableName},
     model::Model,
+    sql::editing::Problem,
     workspace::Notebook,
 };
 
@@ -56,6 +57,9 @@ pub enum EventKind {
     RunEnded(Run),
     /// A job that watches has run, and waits for an input to change.
     Watching,
+    SqlChecked(Vec<Problem>),
+    /// A folder's name ends in a slash.
+    FolderListed(Vec<String>),
     /// Newest first.
     RunsLoaded(Vec<Run>),
     ModelsLoaded(Vec<Result<Arc<Model>, Failure>>),

@@ -1,12 +1,13 @@
 //! What a front end asks of the executor.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use super::{Keep, Written};
 use crate::{
     flow::Selection,
     lake::TableName,
     output::Format,
+    sql::editing::Known,
     workspace::{Cell, Notebook},
 };
 
@@ -53,6 +54,10 @@ pub enum Job {
     PlanFlow,
     /// Answers with `FlowPlanned`, `RunStarted`, many `TaskChanged`, and `RunEnded`.
     RunFlow(RunRequest),
+    /// Answers with `SqlChecked`, and runs nothing.
+    CheckSql { sql: String, known: Arc<Known> },
+    /// Answers with `FolderListed`. The path is as SQL in that lakehouse would write it.
+    ListFolder { path: String, lakehouse: String },
     /// Answers with `RunsLoaded`.
     LoadRuns,
     /// Answers with `ModelsLoaded`.

@@ -6,6 +6,7 @@ mod catalog;
 mod course;
 mod describe;
 mod dispatch;
+mod editing;
 mod event;
 mod export;
 mod history;

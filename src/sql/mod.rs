@@ -7,6 +7,7 @@ mod access;
 mod dataset;
 mod definition;
 mod dialect;
+pub mod editing;
 mod grammar;
 pub mod interval;
 mod literals;

@@ -11,6 +11,7 @@ use std::{
     thread,
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use crossterm::{
     cursor::Show,
     event::{
@@ -19,6 +20,7 @@ use crossterm::{
         PushKeyboardEnhancementFlags,
     },
     execute,
+    style::Print,
     terminal::{
         Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode,
         enable_raw_mode,
@@ -95,6 +97,11 @@ fn show(workbench: &mut Workbench) -> io::Result<Exit> {
             }
         })?;
         workbench.wait();
+        if let Some(text) = workbench.take_copied() {
+            // OSC 52 travels with the screen, so it reaches the clipboard over SSH too.
+            let sequence = format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text));
+            execute!(io::stdout(), Print(sequence))?;
+        }
         if let Some(exit) = workbench.exit() {
             return Ok(exit);
         }

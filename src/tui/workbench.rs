@@ -38,6 +38,7 @@ pub struct Workbench {
     sender: Sender<Message>,
     receiver: Receiver<Message>,
     exit: Option<Exit>,
+    copied: Option<String>,
     root: PathBuf,
     /// That of the last frame.
     size: Cell<(u16, u16)>,
@@ -58,8 +59,17 @@ impl Workbench {
         let emit = move |event| _ = events.send(Message::Job(Box::new(event)));
         let (root, size, picturing) = (workspace.root().to_owned(), Cell::default(), None);
         let executor = Executor::start(workspace, options, emit)?;
-        let mut workbench =
-            Self { app, executor, sender, receiver, exit: None, root, size, picturing };
+        let mut workbench = Self {
+            app,
+            executor,
+            sender,
+            receiver,
+            exit: None,
+            copied: None,
+            root,
+            size,
+            picturing,
+        };
         workbench.handle(Message::Tick);
         Ok(workbench)
     }
@@ -96,6 +106,11 @@ impl Workbench {
 
     pub fn exit(&self) -> Option<Exit> {
         self.exit
+    }
+
+    /// What is waiting to go to the terminal's clipboard.
+    pub fn take_copied(&mut self) -> Option<String> {
+        self.copied.take()
     }
 
     /// The screen as plain text.
@@ -151,6 +166,7 @@ impl Workbench {
                 Effect::Cancel(id) => self.executor.cancel(id),
                 Effect::Release(result) => self.executor.release(result),
                 Effect::Picture(format) => self.save_picture(format),
+                Effect::Copy(text) => self.copied = Some(text),
                 Effect::Exit(exit) => self.exit = Some(exit),
             }
         }

@@ -32,7 +32,7 @@ impl App {
         canvas.split_rows(height - 2);
         let mut work = canvas.part(canvas.whole().inset(0, 2));
         match self.screen {
-            Screen::Notebook => notebook::view::draw(self, &mut work),
+            Screen::Notebook => notebook::editing::draw(self, &mut work),
             Screen::Flow => flow::view::draw(self, &mut work),
             Screen::Tables => tables::view::draw(self, &mut work),
             Screen::Model => model::view::draw(self, &mut work),

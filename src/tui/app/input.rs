@@ -16,13 +16,13 @@ impl App {
     pub fn scopes(&self) -> Vec<Scope> {
         let mut scopes = match (self.overlays.last(), self.screen) {
             (Some(overlay), _) => return overlay.scopes(),
-            (None, Screen::Notebook) => self.notebook.scopes(),
+            (None, Screen::Notebook) => self.editing.scopes(self.notebook.scopes()),
             (None, Screen::Flow) => vec![Scope::Flow],
             (None, Screen::Tables) => self.tables.scopes(),
             (None, Screen::Model) => vec![Scope::Model],
             (None, Screen::Runs) => vec![Scope::Runs],
         };
-        if !scopes.contains(&Scope::Edit) {
+        if !scopes.iter().any(Scope::is_typing) {
             scopes.extend([Scope::Moving, Scope::Browsing]);
         }
         scopes.push(Scope::Anywhere);
@@ -79,7 +79,7 @@ impl App {
             Event::Mouse(event) => self.take_mouse(event),
             Event::Paste(text) => match (self.overlays.last_mut(), self.screen) {
                 (Some(overlay), _) => overlay.edit(|field| field.paste(&text)),
-                (None, Screen::Notebook) => self.notebook.paste(&text),
+                (None, Screen::Notebook) => notebook::editing::paste(self, &text),
                 (None, _) => self.notify("Text can be pasted only into a notebook."),
             },
             _ => {}
@@ -91,11 +91,11 @@ impl App {
         let name = keys::name(key);
         let pair = self.pending_key.take().map(|first| format!("{first} {name}"));
         let command = pair.iter().chain([&name]).find_map(|keys| commands::bound_to(self, keys));
-        let is_editing = self.scopes().contains(&Scope::Edit);
+        let is_editing = self.scopes().iter().any(Scope::is_typing);
         match (command, self.overlays.last_mut()) {
             (Some(command), _) => (command.run)(self),
             (None, Some(overlay)) => overlay.edit(|field| field.press(key)),
-            (None, None) if is_editing => self.notebook.edit(|editor| editor.press(key)),
+            (None, None) if is_editing => notebook::editing::press(self, key),
             (None, None) => self.pending_key = Some(name),
         }
     }

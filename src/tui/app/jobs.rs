@@ -37,6 +37,8 @@ pub enum Purpose {
     LoadSheet,
     /// The rows that an overlay shows.
     LoadRows,
+    CheckSql,
+    ListFolder,
     PlanFlow,
     RunFlow,
     Deliver,
@@ -96,6 +98,10 @@ impl Jobs {
 
     pub fn picture(&mut self, format: crate::tui::ImageFormat) {
         self.effects.push(Effect::Picture(format));
+    }
+
+    pub(super) fn copy(&mut self, text: String) {
+        self.effects.push(Effect::Copy(text));
     }
 
     pub fn exit(&mut self, exit: Exit) {

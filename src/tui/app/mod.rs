@@ -2,6 +2,7 @@
 
 mod action;
 pub mod catalog;
+mod clipboard;
 mod export;
 mod frame;
 pub mod history;
@@ -26,7 +27,7 @@ use super::{
     screens::{
         flow::{self, FlowScreen},
         model::ModelScreen,
-        notebook::{self, NotebookScreen},
+        notebook::{self, NotebookScreen, editing::Editing},
         runs::RunsScreen,
         tables::{self, TablesScreen},
     },
@@ -55,6 +56,9 @@ pub struct App {
     pub catalog: Catalog,
     pub history: History,
     pub notebook: NotebookScreen,
+    pub editing: Editing,
+    /// What was last copied or cut.
+    pub clipboard: String,
     pub flow: FlowScreen,
     pub tables: TablesScreen,
     pub model: ModelScreen,
@@ -81,6 +85,7 @@ pub enum Effect {
     Submit(JobId, Job),
     Cancel(JobId),
     Release(ResultId),
+    Copy(String),
     Picture(ImageFormat),
     Exit(Exit),
 }
@@ -107,6 +112,8 @@ impl App {
             catalog: Catalog::default(),
             history: History::default(),
             notebook: NotebookScreen::new(workspace.default_lakehouse()),
+            editing: Editing::default(),
+            clipboard: String::new(),
             flow: FlowScreen::new(workspace.stages().to_vec()),
             tables: TablesScreen::default(),
             model: ModelScreen::default(),
@@ -145,6 +152,8 @@ impl App {
             Message::Tick => {}
         }
         notebook::keep(self, is_last);
+        let named = notebook::editing::follow(self);
+        self.catalog.open(named, &mut self.jobs);
         let in_view = match self.screen {
             Screen::Notebook => notebook::sidebar::tables_in_view(self),
             Screen::Tables => {
@@ -237,7 +246,13 @@ impl App {
             Purpose::Save(session) => notebook::save::receive(self, session, kind),
             Purpose::FetchPage(result, _) => self.receive_page(result, kind),
             Purpose::Export => self.receive_export(kind),
-            Purpose::ListTables | Purpose::OpenTables => self.catalog.receive(purpose, kind),
+            Purpose::ListTables | Purpose::OpenTables => {
+                if matches!(kind, EventKind::Ended { .. }) {
+                    self.editing.look_again();
+                }
+                self.catalog.receive(purpose, kind);
+            }
+            Purpose::CheckSql | Purpose::ListFolder => notebook::editing::receive(self, kind),
             Purpose::LoadSheet => tables::receive(self, kind),
             Purpose::LoadRows => rows::receive(self, kind),
             Purpose::PlanFlow | Purpose::RunFlow | Purpose::Deliver => {

@@ -93,7 +93,7 @@ impl App {
                 act(self, pointer);
             }
             match self.scopes().contains(&Scope::Edit) {
-                true => self.notebook.edit(|editor| editor.press(key.into())),
+                true => self.notebook.edit(|editor| _ = editor.press(key.into())),
                 false => self.go(motion),
             }
         }

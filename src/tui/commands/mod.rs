@@ -1,5 +1,6 @@
 //! The command table. It feeds the keys, the palette, the help, the hint line and the key reference.
 
+mod editing;
 mod flow;
 mod general;
 mod keymap;
@@ -47,6 +48,8 @@ pub enum Scope {
     Notebook,
     Cell,
     Edit,
+    Suggestions,
+    Find,
     Sidebar,
     Result,
     Flow,
@@ -159,13 +162,15 @@ impl Command {
 }
 
 impl Scope {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 17] = [
         Self::Anywhere,
         Self::Browsing,
         Self::Moving,
         Self::Notebook,
         Self::Cell,
         Self::Edit,
+        Self::Suggestions,
+        Self::Find,
         Self::Sidebar,
         Self::Result,
         Self::Flow,
@@ -187,6 +192,8 @@ impl Scope {
             Self::Notebook => &notebook::NOTEBOOK,
             Self::Cell => &notebook::CELL,
             Self::Edit => &notebook::EDIT,
+            Self::Suggestions => &editing::SUGGESTIONS,
+            Self::Find => &editing::FIND,
             Self::Sidebar => &notebook::SIDEBAR,
             Self::Result => &lake::RESULT,
             Self::Flow => &flow::FLOW,
@@ -208,7 +215,13 @@ impl Scope {
     }
 
     fn applies_while_typing(self) -> bool {
-        matches!(self, Self::Anywhere | Self::Notebook | Self::Edit | Self::Menu)
+        matches!(self, Self::Anywhere | Self::Notebook | Self::Suggestions | Self::Menu)
+            || self.is_typing()
+    }
+
+    /// Whether keys that are no command's are text.
+    pub fn is_typing(&self) -> bool {
+        matches!(self, Self::Edit | Self::Find)
     }
 
     pub fn available(self, app: &App) -> impl Iterator<Item = &'static Command> {

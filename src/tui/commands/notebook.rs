@@ -3,8 +3,9 @@
 use super::{Command, Group, SHOW_VIOLATIONS};
 use crate::{
     tui::{
+        app::jobs::Purpose,
         screens::notebook::{
-            Focus, history, kept, operations, outline, run, save, sidebar, tabs, writes,
+            Focus, editing, history, kept, operations, outline, run, save, sidebar, tabs, writes,
         },
         widgets::editor::Editor,
     },
@@ -28,6 +29,9 @@ pub(super) static NOTEBOOK: Group = Group {
         Command::new("Edit the cell in $EDITOR", &["alt+e"], |app| app.notebook.ask_for_editor()),
         Command::new("Go to a heading or cell of the outline", &["alt+o"], outline::open),
         Command::new("Clear the outputs", &[], kept::clear_outputs),
+        Command::new("Find and replace", &["ctrl+f"], editing::find::open),
+        Command::new("Format the cell's SQL", &["f4"], editing::format_cell),
+        Command::new("Copy the selection or the cell's text", &["alt+c"], editing::copy),
         Command::new("Save the notebook under another name", &[], save::save_current_as),
     ],
 };
@@ -103,6 +107,18 @@ pub(super) static EDIT: Group = Group {
         Command::new("Redo typing", &["ctrl+y"], |app| app.notebook.edit(Editor::redo))
             .hint("redo"),
         Command::new("Select all", &["ctrl+a"], |app| app.notebook.edit(Editor::select_all)),
+        Command::new("Suggest what fits here", &["ctrl+space"], editing::suggestions::ask),
+        // Without the kitty keyboard protocol, a terminal sends ctrl+/ as ctrl+7.
+        Command::new(
+            "Comment the lines out, or back in",
+            &["ctrl+/", "ctrl+7"],
+            editing::toggle_comment,
+        ),
+        Command::new("Copy the selection, unless something is running", &["ctrl+c"], editing::copy)
+            .when(|app| editing::has_selection(app) && app.jobs.count(Purpose::is_users_work) == 0)
+            .urgent_hint("copy", editing::has_selection),
+        Command::new("Cut the selection", &["ctrl+x"], editing::cut),
+        Command::new("Paste what was copied here", &["ctrl+v"], editing::paste_clipboard),
     ],
 };
 

@@ -199,6 +199,11 @@ impl<'a> Canvas<'a> {
         self.marks.cursor = self.position(x, y).filter(|_| self.shows(x, y));
     }
 
+    /// Where the terminal's cursor has been placed, in the canvas's own coordinates.
+    pub fn cursor(&self) -> Option<(i32, i32)> {
+        self.marks.cursor.map(|at| (i32::from(at.x) - self.area.x, i32::from(at.y) - self.area.y))
+    }
+
     pub fn hide_cursor(&mut self) {
         self.marks.cursor = None;
     }

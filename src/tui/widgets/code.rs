@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ratatui::{
-    style::Stylize,
+    style::{Style, Stylize},
     text::{Line, Span},
 };
 
@@ -21,6 +21,9 @@ pub struct Code<'a> {
     pub cursor: Option<usize>,
     pub selection: Option<Range<usize>>,
     pub error: Option<Range<usize>>,
+    /// Both in order.
+    pub problems: Vec<Range<usize>>,
+    pub matches: Vec<Range<usize>>,
     /// Stands in for an empty source.
     pub placeholder: &'a str,
 }
@@ -91,15 +94,32 @@ impl Code<'_> {
     fn styled(&self, index: usize, line: &str, start: usize) -> Line<'static> {
         let plain = [(0..line.len(), Role::Text)];
         let tokens = self.tokens.get(index).map_or(plain.as_slice(), Vec::as_slice);
-        let selection = self.selection.clone().unwrap_or_default();
+        let marks = [
+            (self.problems.as_slice(), Role::Error.style().underlined()),
+            (self.matches.as_slice(), Role::Warning.style().bold().underlined()),
+            (self.selection.as_slice(), Style::new().bg(Role::Selection.color())),
+        ];
         let mut spans = Vec::new();
         for (range, role) in tokens {
-            let within = |at: usize| at.saturating_sub(start).max(range.start).min(range.end);
-            let (from, to) = (within(selection.start), within(selection.end));
-            let parts = [(range.start..from, false), (from..to, true), (to..range.end, false)];
-            for (part, is_selected) in parts.into_iter().filter(|(part, _)| !part.is_empty()) {
-                let span = Span::styled(shown(line.get(part).unwrap_or_default()), role.style());
-                spans.push(if is_selected { span.bg(Role::Selection.color()) } else { span });
+            let (mut from, end) = (start + range.start, start + range.end);
+            while from < end {
+                let (mut to, mut style) = (end, role.style());
+                for (ranges, mark) in marks {
+                    match ranges.get(ranges.partition_point(|it| it.end <= from)) {
+                        Some(it) if it.start <= from => {
+                            (to, style) = (to.min(it.end), style.patch(mark))
+                        }
+                        Some(it) => to = to.min(it.start),
+                        None => {}
+                    }
+                }
+                // A mark from before the last key may end inside a character.
+                to = self.source.ceil_char_boundary(to.max(from + 1));
+                spans.push(Span::styled(
+                    shown(self.source.get(from..to).unwrap_or_default()),
+                    style,
+                ));
+                from = to;
             }
         }
         spans.into()

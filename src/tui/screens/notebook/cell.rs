@@ -10,7 +10,7 @@ use ratatui::{
 use super::{
     Focus,
     document::{CellOutput, CellRun, Document, OpenCell, RunKind, RunState},
-    kept, outline,
+    editing, kept, outline,
 };
 use crate::{
     executor::{Ending, TaskRun, TaskState},
@@ -28,6 +28,7 @@ use crate::{
 pub const MARGIN: i32 = 3;
 /// Outputs start where the text does.
 const OUTPUT_INDENT: i32 = 5;
+const PROBLEM_ROWS: i32 = 4;
 const RESULT_ROWS: i32 = 8;
 /// A result's header and footer, and a blank row on each side.
 const RESULT_FRAME_ROWS: i32 = 6;
@@ -218,12 +219,15 @@ impl CellView<'_> {
     fn add_text(&self, block: &mut Block) {
         let source = &self.cell.content.source;
         let editor = self.cell.editor.as_ref().filter(|_| self.focus == Some(Focus::Edit));
+        let problems = editing::problems::shown(self.app, self.cell);
         let code = Code {
             source,
             tokens: self.cell.highlighter.borrow_mut().tokens_of(self.cell.content.kind, source),
             cursor: editor.map(|editor| editor.cursor()),
             selection: editor.and_then(|editor| editor.selection()),
             error: self.error_span(),
+            problems: problems.iter().map(|problem| problem.span.clone()).collect(),
+            matches: editing::find::matches_in(self.app, source),
             placeholder: match (editor, self.cell.content.kind != CellKind::Markdown) {
                 (None, _) => "Press enter to write SQL",
                 (Some(_), true) => "Write SQL, and run it with ^R",
@@ -235,6 +239,10 @@ impl CellView<'_> {
         block.cursor = listing.cursor.map(|(x, y)| (x, y + top));
         block.focus = block.cursor.map(|(_, y)| y - 1..y + 2);
         block.rows.extend(listing.rows);
+        let width = self.width - OUTPUT_INDENT;
+        let messages =
+            problems.iter().flat_map(|it| text::paragraphs(&it.message, Role::Warning, width));
+        add_remark(block, text::shortened(messages.collect(), PROBLEM_ROWS));
     }
 
     fn error_span(&self) -> Option<Range<usize>> {

@@ -3,6 +3,7 @@
 mod cell;
 mod document;
 pub mod drafts;
+pub mod editing;
 pub mod files;
 pub mod history;
 pub mod kept;

@@ -1,0 +1,25 @@
+//! Answers for a cell that is being typed.
+
+use super::{Ending, EventKind, JobContext};
+use crate::{
+    sql::editing::{Known, problems},
+    workspace::list_folder,
+};
+
+const MAX_LISTED: usize = 5_000;
+
+pub(super) fn check(context: &JobContext, sql: &str, known: &Known) -> EventKind {
+    EventKind::SqlChecked(problems(sql, context.workspace().parameters(), known))
+}
+
+pub(super) fn list(context: &JobContext, path: &str, lakehouse: &str) -> Result<EventKind, Ending> {
+    let entries = list_folder(&context.engine().catalog().source_path(path, lakehouse)?)?;
+    let names = entries.iter().take(MAX_LISTED).filter_map(|entry| {
+        let name = entry.file_name()?.to_str()?;
+        // These would end the string that the name goes into, or change its meaning.
+        let is_plain =
+            !name.contains(['\'', '"', '`', '\\', '$']) && !name.contains(char::is_control);
+        is_plain.then(|| format!("{name}{}", if entry.is_dir() { "/" } else { "" }))
+    });
+    Ok(EventKind::FolderListed(names.collect()))
+}

@@ -1,0 +1,194 @@
+//! The list of suggestions at the cursor.
+
+use ratatui::{style::Stylize, text::Line};
+
+use super::{edited_sql, editor};
+use crate::{
+    engine::function_entries,
+    executor::Job,
+    sql::{
+        editing::{Suggestion, SuggestionKind, Wanted, complete},
+        fold,
+    },
+    tui::{
+        app::{App, jobs::Purpose},
+        theme::Role,
+        widgets::{
+            canvas::{Area, Canvas},
+            text,
+        },
+    },
+};
+
+const MAX_ROWS: usize = 8;
+const MAX_WIDTH: i32 = 64;
+
+#[derive(Default)]
+pub(super) struct Popup {
+    /// It closes when the cursor goes anywhere else.
+    cursor: usize,
+    /// What a suggestion replaces, which ends at the cursor.
+    typed: String,
+    items: Vec<Suggestion>,
+    selected: usize,
+    /// Whether the user called for the list or moved in it. Until then, enter breaks the line.
+    is_chosen: bool,
+    /// The folder that is being typed in, with its entries once they have come.
+    folder: Option<(String, Vec<String>)>,
+}
+
+/// After a key that types a part of a name.
+pub(super) fn offer(app: &mut App) {
+    let folder = app.editing.popup.take().and_then(|popup| popup.folder);
+    fill(app, Popup { folder, ..Popup::default() });
+}
+
+pub fn ask(app: &mut App) {
+    fill(app, Popup { is_chosen: true, ..Popup::default() });
+    if app.editing.popup.as_ref().is_none_or(|it| it.items.is_empty() && it.folder.is_none()) {
+        app.notify("There is nothing to suggest here.");
+    }
+}
+
+pub fn accept(app: &mut App) {
+    let Some(popup) = app.editing.popup.take() else { return };
+    let Some(item) = popup.items.get(popup.selected) else { return };
+    let span = popup.cursor.saturating_sub(popup.typed.len())..popup.cursor;
+    app.notebook.edit(|editor| editor.replace(span, &item.text));
+    if item.text.ends_with(['.', '/', '\'']) {
+        offer(app);
+    }
+}
+
+pub fn close(app: &mut App) {
+    app.editing.popup = None;
+}
+
+pub fn is_chosen(app: &App) -> bool {
+    app.editing.popup.as_ref().is_some_and(|popup| popup.is_chosen)
+}
+
+/// Goes round at the ends.
+pub fn step(app: &mut App, by: isize) {
+    if let Some(popup) = app.editing.popup.as_mut().filter(|popup| popup.is_shown()) {
+        let place = (popup.selected as isize + by).rem_euclid(popup.items.len() as isize);
+        (popup.selected, popup.is_chosen) = (place as usize, true);
+    }
+}
+
+pub(super) fn follow(app: &mut App, has_news: bool) {
+    let cursor = editor(app).filter(|it| it.selection().is_none()).map(|it| it.cursor());
+    let is_running = edited_sql(app).is_some_and(|cell| {
+        cell.is_running() && cell.run.as_ref().is_some_and(|run| run.source == cell.content.source)
+    });
+    let is_left = is_running || !app.overlays.is_empty();
+    app.editing.popup.take_if(|popup| is_left || Some(popup.cursor) != cursor);
+    if let Some(popup) = app.editing.popup.take_if(|_| has_news) {
+        fill(app, popup);
+    }
+}
+
+pub(super) fn receive_folder(app: &mut App, names: Vec<String>) {
+    if let Some(mut popup) = app.editing.popup.take() {
+        popup.folder = popup.folder.map(|(path, _)| (path, names));
+        fill(app, popup);
+    }
+}
+
+/// Opens the popup with what fits at the cursor now. What was selected stays so.
+fn fill(app: &mut App, mut popup: Popup) {
+    let (Some(cell), Some(editor), Some(context)) =
+        (edited_sql(app), editor(app), &app.editing.context)
+    else {
+        return;
+    };
+    let (source, cursor) = (&cell.content.source, editor.cursor());
+    let Some(completion) = complete(source, cursor, &context.known) else { return };
+    let typed = source.get(completion.span.clone()).unwrap_or_default().to_owned();
+    let follows_dot = source.get(..cursor).is_some_and(|it| it.ends_with('.'));
+    let is_path = matches!(completion.wanted, Wanted::Path(_));
+    if typed.is_empty() && !(popup.is_chosen || follows_dot || is_path) {
+        return;
+    }
+    let mut items = completion.suggestions;
+    match completion.wanted {
+        Wanted::Value => items.extend(function_entries().iter().map(|it| {
+            Suggestion::new(format!("{}(", it.name), SuggestionKind::Function, &it.usage)
+        })),
+        Wanted::Path(path) => match popup.folder.as_ref().filter(|(listed, _)| *listed == path) {
+            Some((_, names)) => items.extend(names.iter().map(|name| match name.ends_with('/') {
+                true => Suggestion::new(name, SuggestionKind::Qualifier, "folder"),
+                false => Suggestion::new(name, SuggestionKind::File, "file"),
+            })),
+            None => {
+                let lakehouse = context.known.current[0].clone();
+                popup.folder = Some((path.clone(), Vec::new()));
+                app.jobs.replace(Purpose::ListFolder, Job::ListFolder { path, lakehouse });
+            }
+        },
+        Wanted::Keyword | Wanted::Table | Wanted::Column => {}
+    }
+    let sought = fold(&typed);
+    let mut ranked: Vec<_> =
+        items.into_iter().filter_map(|it| Some((it.distance(&sought)?, it))).collect();
+    ranked.sort_by_key(|(distance, _)| *distance);
+    let mut items: Vec<_> = ranked.into_iter().map(|(_, item)| item).collect();
+    // A word that is whole needs no help, and the arrows and esc are the editor's again.
+    if !popup.is_chosen && items.iter().any(|item| fold(&item.text) == sought) {
+        items.clear();
+    }
+    let chosen = popup.items.get(popup.selected).filter(|_| popup.is_chosen);
+    let selected = items.iter().position(|item| Some(item) == chosen).unwrap_or(0);
+    app.editing.popup = Some(Popup { cursor, typed, items, selected, ..popup });
+}
+
+impl Popup {
+    pub fn is_shown(&self) -> bool {
+        !self.items.is_empty()
+    }
+
+    /// Under the word at the cursor, or over it where there is more room.
+    pub fn draw(&self, canvas: &mut Canvas<'_>) {
+        let Some((x, y)) = canvas.cursor().filter(|_| self.is_shown()) else { return };
+        let (wanted, below) = (self.items.len().min(MAX_ROWS) as i32 + 2, canvas.height() - y - 1);
+        let is_below = below >= wanted.min(y);
+        let height = wanted.min(if is_below { below } else { y });
+        let rows = (height - 2).max(1) as usize;
+        let first = (self.selected + 1).saturating_sub(rows);
+        let shown = self.items.iter().enumerate().skip(first).take(rows);
+        let needed =
+            shown.clone().map(|(_, it)| text::width_of(&it.text) + text::width_of(&it.detail));
+        let width = (needed.max().unwrap_or(0) + 7).clamp(20, MAX_WIDTH).min(canvas.width());
+        let left = (x - text::width_of(&self.typed) - 2).min(canvas.width() - width).max(0);
+        let top = if is_below { y + 1 } else { y - height };
+        let mut panel = canvas.part(Area::new(left, top, width, height));
+        panel.clear(Role::Surface);
+        panel.frame(Role::Faint, false);
+        for (row, (index, item)) in (1..).zip(shown) {
+            let line = text::prefixed([text::blank(1)], line(item, width - 4));
+            let line =
+                if index == self.selected { line.style(text::selection(true)) } else { line };
+            panel.padded(1).line(row, &line);
+        }
+        if self.items.len() > rows {
+            let place =
+                Role::Faint.span(format!(" {} of {} ", self.selected + 1, self.items.len()));
+            panel.span(width - 2 - text::width_of(&place.content), height - 1, &place);
+        }
+    }
+}
+
+/// The detail gives way to the name.
+fn line(item: &Suggestion, width: i32) -> Line<'static> {
+    let name = match item.kind {
+        SuggestionKind::Column | SuggestionKind::File => Role::Text.span(&item.text),
+        SuggestionKind::Table => Role::Text.span(&item.text).bold(),
+        SuggestionKind::Qualifier => Role::Type.span(&item.text),
+        SuggestionKind::Function => Role::Function.span(item.text.trim_end_matches(['(', '\''])),
+        SuggestionKind::Keyword => Role::Keyword.span(&item.text),
+    };
+    let detail = item.detail.strip_prefix(&*name.content).filter(|it| it.starts_with('('));
+    let detail = Role::Muted.span(detail.unwrap_or(&item.detail));
+    let detail = text::cut(&detail.into(), width - text::width_of(&name.content) - 2);
+    text::spread(name.into(), detail, width)
+}
