@@ -1,6 +1,10 @@
 //! Operations on cells, previewing and undoing writes, and what comes back after a restart.
 
-use lakebook::tui::Start;
+use std::fs;
+
+use lakebook::tui::{Start, Workbench};
+use rand::{SeedableRng, rngs::ChaCha8Rng, seq::IndexedRandom};
+use tempfile::TempDir;
 
 use super::{check, folder_of, key, open};
 
@@ -217,6 +221,42 @@ fn every_change_to_the_cells_is_undone_and_redone() {
 }
 
 #[test]
+fn random_edits_survive_a_crash_and_random_operations_are_all_undone() {
+    const OPERATIONS: [&str; 14] =
+        ["j", "k", "J", "K", "x", "M", "P", "m", "y", "u", "U", "c", "b esc", "a alt+s esc"];
+    const TYPING: [&str; 3] = ["enter 語 enter z esc", "enter left alt+s esc", "t z enter"];
+    const STEPS: usize = 40;
+    let press = |workbench: &mut Workbench, keys: &str| {
+        keys.split(' ').for_each(|name| workbench.input(key(name)));
+    };
+    let saved = |mut workbench: Workbench, folder: &TempDir| {
+        press(&mut workbench, "ctrl+s");
+        workbench.settle();
+        workbench.close();
+        fs::read_to_string(folder.path().join(WRITES.0)).unwrap()
+    };
+    for seed in 0..6 {
+        let after = |choices: &[&str]| {
+            let (mut random, folder) = (ChaCha8Rng::seed_from_u64(seed), folder_of(&[WRITES]));
+            let mut workbench = open(&folder, Start::Workspace);
+            (0..STEPS).for_each(|_| press(&mut workbench, choices.choose(&mut random).unwrap()));
+            (workbench, folder)
+        };
+        let (mut undone, folder) = after(&OPERATIONS);
+        (0..2 * STEPS).for_each(|_| press(&mut undone, "u"));
+        assert_eq!(saved(undone, &folder), WRITES.1, "seed {seed}");
+
+        let everything = [OPERATIONS.as_slice(), &TYPING].concat();
+        let (spared, folder) = after(&everything);
+        let expected = saved(spared, &folder);
+        let (mut crashed, folder) = after(&everything);
+        crashed.settle();
+        crashed.close();
+        assert_eq!(saved(open(&folder, Start::Workspace), &folder), expected, "seed {seed}");
+    }
+}
+
+#[test]
 fn a_cell_splits_at_the_cursor() {
     check(
         &[("notebooks/a.sql", "SELECT 1;\nSELECT 2\n")],
@@ -264,7 +304,9 @@ fn open_notebooks_are_shown_switched_and_closed() {
         see │ a b •
         press ]
         see SELECT 1
-        press [ X
+        click b •
+        see SELECT 'other'2
+        press [ ] X
         see unsaved edits in b.sql
         press enter
         file notebooks/b.sql SELECT 'other'2⏎
