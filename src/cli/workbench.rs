@@ -7,7 +7,7 @@ use clap::CommandFactory;
 use super::{Arguments, CliError, Global, Status};
 use crate::{
     lake::has_log_folder,
-    sql::{TableRef, did_you_mean, string_literal},
+    sql::{TableRef, did_you_mean},
     template::{self, Template},
     tui::{self, Exit, Start},
     workspace::{Workspace, WorkspaceError, is_notebook},
@@ -51,10 +51,9 @@ pub(super) fn open(global: &Global, path: Option<PathBuf>) -> Result<Status, Cli
                 Path::new(".").join(workspace.relative(&path)).to_string_lossy().into_owned();
             Start::Sql(format!("SELECT * FROM {}", TableRef::Path { path, span: 0..0 }))
         }
-        Opening::DataFile => Start::Sql(format!(
-            "SELECT * FROM read_files({})",
-            string_literal(&workspace.relative(&path).to_string_lossy())
-        )),
+        Opening::DataFile => {
+            Start::DataFile(workspace.relative(&path).to_string_lossy().into_owned())
+        }
     };
     show(global, workspace, start)
 }

@@ -103,6 +103,11 @@ impl Engine {
         &self.catalog
     }
 
+    /// The most that the process should hold, in bytes.
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
     pub fn check_writable(&self) -> Result<()> {
         match self.is_read_only {
             true => {

@@ -73,6 +73,7 @@ async fn run(
             return export::export_result(context, result, format, file).await;
         }
         Job::OpenTables(names) => return catalog::open_tables(context, names).await,
+        Job::Explore(inquiry) => return super::explore::explore(context, inquiry).await,
         Job::RunFlow(request) => return runner::run_flow(context, request).await,
         Job::PlanFlow => {
             EventKind::FlowPlanned(context.blocking(|it| course::plan(&it)).await?.into())
@@ -183,4 +184,5 @@ macro_rules! endings {
 }
 
 endings!(through EngineError::from => LakeError, SyntaxError, datafusion::error::DataFusionError);
+endings!(through datafusion::error::DataFusionError::from => datafusion::arrow::error::ArrowError);
 endings!(through |error| Ending::Failed(Failure::of(error)) => WorkspaceError, OutputError, TemplateError);

@@ -40,6 +40,7 @@ pub enum EventKind {
         page: Page,
     },
     TablesListed(Vec<TableEntry>),
+    Found(super::Finding),
     TableOpened {
         name: TableName,
         details: Result<Arc<TableDetails>, Failure>,

@@ -50,6 +50,8 @@ pub enum Job {
     ListTables,
     /// Answers with one `TableOpened` for each table, in order.
     OpenTables(Vec<TableName>),
+    /// Answers with `Found`.
+    Explore(super::Inquiry),
     /// Answers with `FlowPlanned`, from the notebooks as they are saved, and with what is stale.
     PlanFlow,
     /// Answers with `FlowPlanned`, `RunStarted`, many `TaskChanged`, and `RunEnded`.

@@ -8,6 +8,7 @@ mod describe;
 mod dispatch;
 mod editing;
 mod event;
+mod explore;
 mod export;
 mod history;
 mod history_tables;
@@ -30,6 +31,9 @@ use std::{
 
 pub use describe::{Tone, describe_receipt};
 pub use event::*;
+pub use explore::{
+    Bar, ChangeKind, ChangedRow, Diff, FileEntry, FileKind, Finding, Inquiry, Profile, StoredFile,
+};
 use futures::FutureExt;
 pub use job::{Export, Job, JobId, ResultId, RunRequest, SessionId};
 pub use keeping::{Keep, RecoveredDraft};

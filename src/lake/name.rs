@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sql::{fold, quote};
+use crate::sql::{fold, identifier};
 
 /// The schema that every lakehouse has.
 pub const DEFAULT_SCHEMA: &str = "dbo";
@@ -59,7 +59,7 @@ impl TableName {
 
     /// The name for use in SQL that the product builds, quoted where it needs to be.
     pub fn to_sql(&self) -> String {
-        format!("{}.{}.{}", quote(&self.lakehouse), quote(&self.schema), quote(&self.table))
+        [&self.lakehouse, &self.schema, &self.table].map(|part| identifier(part)).join(".")
     }
 
     /// The layer by the `quality` property, else by the lakehouse's, schema's or table's name.

@@ -35,7 +35,7 @@ pub use self::{
     kept_rows::{KeptRows, keep_rows, kept_rows},
     net::{HeldRows, Net, Unnetted, net},
     optimize::{Optimize, optimize},
-    provider::{can_read, provider, provider_of_files, scanned_snapshot},
+    provider::{can_read, provider, provider_of_files, rows_of_files, scanned_snapshot},
     restore::restore,
     rules::Rules,
     take_out::take_out,

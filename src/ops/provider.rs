@@ -21,7 +21,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{
     OpError, Result,
-    scan::{open_files, open_groups, read_group},
+    scan::{Batches, open_files, open_groups, read_group},
     skip::{Interest, keep_of_interest},
 };
 use crate::lake::{LakeError, RowGroup, Snapshot, TableFile};
@@ -39,6 +39,15 @@ pub fn provider_of_files(
 ) -> Result<Arc<dyn TableProvider>> {
     snapshot.check_readable()?;
     Ok(Arc::new(TableScan { snapshot: snapshot.clone(), theirs: None, only: Some(files) }))
+}
+
+/// The same rows in order, with no query around them.
+pub async fn rows_of_files(snapshot: &Snapshot, files: Vec<TableFile>) -> Result<Batches> {
+    snapshot.check_readable()?;
+    let (table, definition) = (snapshot.table(), snapshot.definition());
+    let groups = open_groups(table, definition, files, &[Interest::default()]).await?;
+    let columns = definition.all_columns();
+    Ok(stream::iter(groups).flat_map(move |group| read_group(group, columns.clone())).boxed())
 }
 
 /// Whether the files and their deletion vectors are still there, as VACUUM may have deleted them.

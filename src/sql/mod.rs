@@ -28,7 +28,8 @@ pub use dataset::*;
 pub use definition::*;
 pub use dialect::SparkDialect;
 pub use name::{
-    Name, TableRef, did_you_mean, fold, quote, repeated_name, same_name, string_literal,
+    Name, TableRef, did_you_mean, fold, identifier, needs_column_mapping, quote, repeated_name,
+    same_name, string_literal,
 };
 pub use parameters::{Parameter, Parameters};
 pub use parse::{SyntaxError, parse, parse_columns, parse_expression, parse_script, variable_name};

@@ -97,6 +97,19 @@ pub fn quote(name: &str) -> String {
     }
 }
 
+/// A name for a statement that is yet to be parsed, where even backticks leave `${a}` a parameter.
+pub fn identifier(name: &str) -> String {
+    match name.contains("${") {
+        true => format!("IDENTIFIER({})", string_literal(&quote(name))),
+        false => quote(name),
+    }
+}
+
+/// Whether Delta takes a column of this name only with column mapping.
+pub fn needs_column_mapping(name: &str) -> bool {
+    name.contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '='])
+}
+
 fn is_reserved(word: &str) -> bool {
     use Keyword::{CASE, CAST, FALSE, INTERVAL, NOT, NULL, TRUE, VALUES};
     let Ok(index) = ALL_KEYWORDS.binary_search(&word.to_ascii_uppercase().as_str()) else {

@@ -46,6 +46,8 @@ pub enum Start {
     Notebook(PathBuf),
     /// An unsaved notebook of this one cell, run at once.
     Sql(String),
+    /// The same for a cell that reads this file, with the offer to load it to a table.
+    DataFile(String),
     /// The flow, run at once.
     Demo,
 }

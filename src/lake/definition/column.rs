@@ -14,7 +14,7 @@ use delta_kernel::{
 use super::Check;
 use crate::{
     lake::{LakeError, Result},
-    sql::{quote, same_name},
+    sql::{needs_column_mapping, quote, same_name},
 };
 
 pub(super) const COMMENT: &str = "comment";
@@ -109,6 +109,11 @@ impl Column {
         format!("{:?} {}", parts.collect::<Vec<_>>(), self.is_partition)
     }
 
+    /// Whether the two go by one name in the files, as a column does before and after a renaming.
+    pub fn is_stored_as(&self, other: &Self) -> bool {
+        same_name(self.stored.name(), other.stored.name())
+    }
+
     pub fn data_type(&self) -> &DataType {
         self.field.data_type()
     }
@@ -119,9 +124,7 @@ impl Column {
         let is_plain = !self.data_type().is_nested() && *self.data_type() != DataType::BinaryView;
         let message = if self.is_partition && !is_plain {
             format!("\"{name}\" can't be a partition column: it is binary or nested")
-        } else if !is_old
-            && self.stored.name().contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '='])
-        {
+        } else if !is_old && needs_column_mapping(self.stored.name()) {
             format!(
                 "The column name \"{name}\" has one of the characters ' ,;{{}}()=', which Delta allows only with \
                  TBLPROPERTIES ('delta.columnMapping.mode' = 'name'). Set that, or rename the column with AS."

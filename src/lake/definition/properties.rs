@@ -54,6 +54,10 @@ const DEFAULT_INDEXED_COLUMNS: u64 = 32;
 const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 impl Definition {
+    pub fn maps_columns(&self) -> bool {
+        maps_columns(self.delta_properties())
+    }
+
     pub fn properties(&self) -> BTreeMap<String, String> {
         self.metadata.configuration().clone().into_iter().collect()
     }

@@ -25,6 +25,7 @@ pub enum Action {
     OpenNotebook(PathBuf),
     Notebook(notebook::Answer),
     ShowTable(TableName),
+    Tables(tables::Answer),
     ShowRows(Query),
     /// By its id in the flow.
     RevealNode(String),
@@ -47,6 +48,7 @@ impl App {
             Action::OpenNotebook(path) => notebook::files::open(self, path, None),
             Action::Notebook(answer) => answer.perform(self),
             Action::ShowTable(name) => tables::show_table(self, name),
+            Action::Tables(answer) => tables::perform(self, answer),
             Action::ShowRows(query) => query.show(self),
             Action::RevealNode(id) => self.flow.reveal(&id),
             Action::RunFlow(request) => flow::refresh::request(self, request),
@@ -101,7 +103,7 @@ impl App {
                 screen == Screen::Notebook && document.is_some_and(|it| it.position(id).is_some())
             }
             Purpose::RunFlow | Purpose::Deliver => matches!(screen, Screen::Flow | Screen::Runs),
-            Purpose::LoadSheet => screen == Screen::Tables,
+            Purpose::LoadSheet | Purpose::LoadDiff | Purpose::Upkeep => screen == Screen::Tables,
             Purpose::FetchPage(..) => matches!(screen, Screen::Notebook | Screen::Tables),
             _ => false,
         };

@@ -67,7 +67,7 @@ impl App {
         match self.screen {
             Screen::Notebook => self.notebook.focus = notebook::Focus::Cell,
             Screen::Flow => self.flow.go_back(),
-            Screen::Tables => self.tables.is_in_sheet = false,
+            Screen::Tables => self.tables.go_back(),
             Screen::Model => self.model.is_in_details = false,
             Screen::Runs => self.runs.is_in_tasks = false,
         }

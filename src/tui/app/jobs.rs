@@ -33,8 +33,16 @@ pub enum Purpose {
     Export,
     ListTables,
     OpenTables,
-    /// A table's preview or history.
+    /// What the Tables screen shows of a table or a file.
     LoadSheet,
+    LoadDiff,
+    ListFiles,
+    /// The columns of a file that is to become a table.
+    LoadFile,
+    /// RESTORE, OPTIMIZE or VACUUM.
+    Upkeep,
+    /// Waits for other programs' writes, and so never ends by itself.
+    WatchLake,
     /// The rows that an overlay shows.
     LoadRows,
     CheckSql,
@@ -117,7 +125,7 @@ impl Jobs {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.pending.is_empty()
+        self.pending.values().all(|purpose| *purpose == Purpose::WatchLake)
     }
 
     /// `None` for an abandoned job. A job's last event takes it off the list.
@@ -137,5 +145,6 @@ impl Purpose {
     /// Whether the user asked for the job, and may want to stop it.
     pub fn is_users_work(self) -> bool {
         matches!(self, Self::RunCell(_) | Self::RunFlow | Self::Deliver | Self::Export)
+            || self == Self::Upkeep
     }
 }

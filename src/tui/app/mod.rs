@@ -115,7 +115,7 @@ impl App {
             editing: Editing::default(),
             clipboard: String::new(),
             flow: FlowScreen::new(workspace.stages().to_vec()),
-            tables: TablesScreen::default(),
+            tables: TablesScreen::new(workspace.default_lakehouse()),
             model: ModelScreen::default(),
             runs: RunsScreen::default(),
             last_idle: now,
@@ -130,6 +130,7 @@ impl App {
                 app.notebook.add_untitled(sql);
                 notebook::run::run_selected(&mut app);
             }
+            Start::DataFile(path) => tables::files::open(&mut app, path),
             Start::Demo => flow::refresh::everything(&mut app),
         }
         app.jobs.submit(Purpose::RecoverDrafts, Job::Keep(Keep::RecoverDrafts));
@@ -162,6 +163,7 @@ impl App {
             }
             Screen::Flow | Screen::Model | Screen::Runs => Vec::new(),
         };
+        self.tables.watch(self.screen == Screen::Tables, &mut self.jobs);
         self.catalog.open(in_view, &mut self.jobs);
         self.jobs.take_effects()
     }
@@ -191,6 +193,7 @@ impl App {
             self.jobs.replace(Purpose::LoadModels, Job::LoadModels);
         }
         flow::plan(&mut self.jobs);
+        self.tables.refresh_files();
         self.catalog.mark_stale(|_| true);
         self.catalog.refresh(&mut self.jobs);
     }
@@ -254,6 +257,10 @@ impl App {
             }
             Purpose::CheckSql | Purpose::ListFolder => notebook::editing::receive(self, kind),
             Purpose::LoadSheet => tables::receive(self, kind),
+            Purpose::LoadDiff => tables::diff::receive(self, kind),
+            Purpose::ListFiles | Purpose::WatchLake => tables::receive_news(self, kind),
+            Purpose::LoadFile => tables::files::receive(self, kind),
+            Purpose::Upkeep => tables::upkeep::receive(self, kind),
             Purpose::LoadRows => rows::receive(self, kind),
             Purpose::PlanFlow | Purpose::RunFlow | Purpose::Deliver => {
                 flow::receive(self, purpose, kind);

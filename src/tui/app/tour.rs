@@ -105,7 +105,6 @@ pub(super) fn draw(app: &App, canvas: &mut Canvas<'_>) {
 
 fn show_last_change(app: &mut App) {
     if let Some(table) = app.catalog.find(CHANGING_TABLE).cloned() {
-        tables::show_table(app, table);
-        app.tables.sheet = tables::Sheet::History;
+        tables::history::show_last_change(app, table);
     }
 }

@@ -1,14 +1,11 @@
-//! Commands of results, and of the Tables, Model and Runs screens.
+//! Commands of results, and of the Model and Runs screens.
 
 use super::{Command, Group, SHOW_VIOLATIONS};
 use crate::tui::{
     Screen,
     app::App,
     overlays,
-    screens::{
-        model, runs,
-        tables::{self, Sheet},
-    },
+    screens::{model, runs},
 };
 
 pub(super) static RESULT: Group = Group {
@@ -34,26 +31,6 @@ pub(super) static ROWS: Group = Group {
         Command::new("Inspect the value", &["enter"], App::inspect_value).hint("inspect"),
         Command::new("Export the rows to a file", &["e"], App::ask_for_export_file).hint("export"),
         Command::new("Close", &["esc", "q", "p", "v", "ctrl+c"], overlays::dismiss).hint("close"),
-    ],
-};
-
-pub(super) static TABLES: Group = Group {
-    title: "Tables",
-    mode: "tables",
-    arrows: "↑↓",
-    commands: &[
-        Command::new("Go into the table, or fold the layer", &["enter"], tables::enter)
-            .when(is_on_tables)
-            .hint("open"),
-        Command::new("Show the table's rows", &["p"], |app| app.tables.sheet = Sheet::Preview),
-        Command::new("Show the table's schema", &["s"], |app| app.tables.sheet = Sheet::Schema),
-        Command::new("Show the table's history", &["v"], |app| app.tables.sheet = Sheet::History),
-        Command::new("Go to the next tab", &["tab"], |app| app.tables.next_sheet())
-            .when(is_on_tables)
-            .hint("next tab"),
-        Command::new("Query the table in a new cell", &["c"], tables::query)
-            .when(is_on_tables)
-            .hint("query"),
     ],
 };
 
@@ -85,7 +62,3 @@ pub(super) static RUNS: Group = Group {
         SHOW_VIOLATIONS,
     ],
 };
-
-fn is_on_tables(app: &App) -> bool {
-    app.screen == Screen::Tables
-}

@@ -7,6 +7,7 @@ mod keymap;
 pub mod keys;
 mod lake;
 mod notebook;
+mod tables;
 
 pub use self::keymap::{Bindings, Keymap};
 use super::{Screen, app::App, screens::quality};
@@ -198,7 +199,7 @@ impl Scope {
             Self::Result => &lake::RESULT,
             Self::Flow => &flow::FLOW,
             Self::Rows => &lake::ROWS,
-            Self::Tables => &lake::TABLES,
+            Self::Tables => &tables::TABLES,
             Self::Model => &lake::MODEL,
             Self::Runs => &lake::RUNS,
         }

@@ -5,7 +5,10 @@ use crate::{
     executor::{ResultId, SessionId},
     tui::{
         app::App,
-        screens::notebook::{operations, save},
+        screens::{
+            notebook::{operations, save},
+            tables::cleaning,
+        },
         theme::Role,
         widgets::{canvas::Canvas, editor::Field, text},
     },
@@ -23,6 +26,7 @@ pub struct Prompt {
 #[derive(Debug, Clone, Copy)]
 pub enum Question {
     CellTitle,
+    FillValue,
     NotebookName(SessionId),
     ExportFile(ResultId),
 }
@@ -37,6 +41,7 @@ impl Prompt {
         let answer = self.field.text();
         let outcome = match self.question {
             Question::CellTitle => return operations::set_title(app, answer.trim()),
+            Question::FillValue => return cleaning::fill(app, &answer),
             Question::NotebookName(session) => save::save_as(app, session, answer.trim()),
             Question::ExportFile(result) => app.export(result, answer.trim()),
         };
@@ -48,6 +53,7 @@ impl Prompt {
     pub(super) fn draw(&self, canvas: &mut Canvas<'_>) {
         let (title, placeholder, advice) = match self.question {
             Question::CellTitle => ("Cell title", "No title", "The flow and the runs show it too."),
+            Question::FillValue => ("Fill NULLs with", "0", "The value itself, without quotes."),
             Question::ExportFile(_) => (
                 "Export the result to",
                 "sales.xlsx",

@@ -40,6 +40,8 @@ pub enum Item {
     Notebook(PathBuf),
     Layer(Option<Layer>),
     Table(TableName),
+    /// A file or a folder, by its path from the workspace.
+    File(String),
 }
 
 #[derive(Debug, Default)]
@@ -106,6 +108,7 @@ impl Explorer {
         let here = tables.iter().position(|(layer, name)| match &self.selected {
             Some(Item::Table(selected)) => selected == *name,
             Some(Item::Layer(selected)) => place(*layer) >= place(*selected),
+            Some(Item::File(_)) => false,
             Some(Item::Notebook(_)) | None => true,
         });
         let (above, below) = tables.split_at(here.unwrap_or(tables.len()));

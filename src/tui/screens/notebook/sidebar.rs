@@ -34,7 +34,7 @@ pub fn open(app: &mut App) {
     match app.notebook.sidebar.selected.clone() {
         Some(Item::Notebook(path)) => files::open(app, path, None),
         Some(Item::Table(name)) => tables::show_table(app, name),
-        Some(Item::Layer(_)) | None => _ = app.notebook.sidebar.toggle_fold(),
+        Some(Item::Layer(_) | Item::File(_)) | None => _ = app.notebook.sidebar.toggle_fold(),
     }
 }
 

@@ -1,21 +1,29 @@
-//! The Tables screen: the tree by layer, and the selected table's rows, schema or history.
+//! The Tables screen: the tree of tables and files, and sheets about the one that is selected.
 
+pub mod cleaning;
+pub mod diff;
+pub mod files;
+pub mod history;
+mod loading;
+mod profile;
+pub mod upkeep;
 pub mod view;
+mod writing;
 
+pub use self::loading::{receive, receive_news};
+use self::{
+    cleaning::Recipe, diff::DiffView, files::FileTree, loading::Source, profile::ProfileView,
+};
 use super::{
-    explorer::{Explorer, Item},
+    explorer::{Explorer, Item, Row},
     notebook,
 };
 use crate::{
-    executor::{Ending, EventKind, Job, Output, TableDetails},
+    executor::{Inquiry, TableDetails, TableEntry},
     lake::TableName,
     tui::{
         Screen,
-        app::{
-            App,
-            catalog::Catalog,
-            jobs::{Jobs, Purpose},
-        },
+        app::{App, catalog::Catalog},
         commands::Scope,
         widgets::{grid::Grid, scroll::Motion, status::Loadable},
     },
@@ -23,12 +31,25 @@ use crate::{
 
 #[derive(Debug, Default)]
 pub struct TablesScreen {
-    pub sheet: Sheet,
     pub is_in_sheet: bool,
+    sheet: Sheet,
     tree: Explorer,
-    /// What `grid` is of: a sheet of a table at one of the catalog's revisions.
-    shown: Option<(TableName, Sheet, u64)>,
+    files: FileTree,
+    default_lakehouse: String,
+    /// What the sheet was filled from, and at which of the catalog's revisions.
+    shown: Option<(Source, u64)>,
     grid: Loadable<Grid>,
+    /// Whether the files in the Files sheet are healthy, and that in words.
+    health: Option<(bool, String)>,
+    profile: ProfileView,
+    /// Stands in for the history while it is open.
+    diff: Option<DiffView>,
+    /// The version that a diff starts from, in place of the one before.
+    mark: Option<(TableName, u64)>,
+    recipes: Vec<Recipe>,
+    /// The column that the cursor returns to when a cleaning step has changed the rows.
+    resumes_at: usize,
+    watched: Option<Inquiry>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -37,6 +58,18 @@ pub enum Sheet {
     Preview,
     Schema,
     History,
+    Profile,
+    Files,
+}
+
+/// What an answer from one of the screen's menus does.
+#[derive(Debug, Clone)]
+pub enum Answer {
+    Clean(cleaning::Step),
+    AskForFill,
+    WriteCleaningCell,
+    /// SQL that the user has seen, and the table that it changes.
+    Run(TableName, String),
 }
 
 pub fn show_table(app: &mut App, name: TableName) {
@@ -45,52 +78,86 @@ pub fn show_table(app: &mut App, name: TableName) {
 }
 
 pub fn enter(app: &mut App) {
-    app.tables.is_in_sheet = !app.tables.tree.toggle_fold() && app.tables.tree.table().is_some();
+    app.tables.is_in_sheet = !app.tables.toggle_fold() && app.tables.tree.selected.is_some();
 }
 
 pub fn query(app: &mut App) {
     if let Some(table) = app.tables.tree.table().cloned() {
         notebook::query(app, &table);
+    } else if let Some(source) = app.tables.selected_file().map(files::source) {
+        writing::add_cell(app, "", &format!("SELECT * FROM {source}"));
+        notebook::run::run_selected(app);
+    }
+}
+
+pub fn perform(app: &mut App, answer: Answer) {
+    match answer {
+        Answer::Clean(step) => cleaning::add(app, step),
+        Answer::AskForFill => cleaning::ask_for_fill(app),
+        Answer::WriteCleaningCell => cleaning::write_cell(app),
+        Answer::Run(table, sql) => upkeep::run(app, &table, sql),
     }
 }
 
 pub fn go(app: &mut App, motion: Motion) {
-    if app.tables.is_in_sheet {
-        app.tables.is_in_sheet = app.go_in_grid(motion) || motion != Motion::Left || app.is_zoomed;
-    } else if motion == Motion::Right && app.tables.tree.table().is_some() {
-        app.tables.is_in_sheet = true;
+    let screen = &mut app.tables;
+    if screen.is_in_sheet {
+        let has_moved = match &mut screen.diff {
+            Some(diff) => return diff.go(motion),
+            None if screen.tree.table().is_some() && screen.sheet == Sheet::Profile => {
+                screen.profile.go(motion)
+            }
+            None => app.go_in_grid(motion),
+        };
+        app.tables.is_in_sheet = has_moved || motion != Motion::Left || app.is_zoomed;
+    } else if screen.files.go(motion, &mut screen.tree.selected) {
+        // A folder opened or closed, or the selection went out to one.
+    } else if motion == Motion::Right && !matches!(screen.tree.selected, Some(Item::Layer(_))) {
+        screen.is_in_sheet = true;
     } else {
-        let rows = app.tables.tree.table_rows(&app.catalog);
-        app.tables.tree.go(motion, &rows);
+        let rows = screen.rows(&app.catalog);
+        screen.tree.go(motion, &rows);
     }
 }
 
-pub fn receive(app: &mut App, event: EventKind) {
-    app.tables.grid = match event {
-        EventKind::Output { output: Output::Rows(rows), .. } => {
-            Loadable::Ready(Grid::of_result(rows))
-        }
-        EventKind::Ended { ending: Ending::Failed(failure), .. } => {
-            Loadable::Failed(failure.message)
-        }
-        EventKind::Ended { ending: Ending::Cancelled, .. } if app.tables.grid.ready().is_none() => {
-            Loadable::Failed("It was cancelled. ^L reads it again.".to_owned())
-        }
-        _ => return,
-    };
+impl Sheet {
+    const ALL: [(Self, &str); 5] = [
+        (Self::Preview, "Preview"),
+        (Self::Schema, "Schema"),
+        (Self::History, "History"),
+        (Self::Profile, "Profile"),
+        (Self::Files, "Files"),
+    ];
 }
 
 impl TablesScreen {
+    pub fn new(default_lakehouse: &str) -> Self {
+        Self { default_lakehouse: default_lakehouse.to_owned(), ..Self::default() }
+    }
+
     pub fn scopes(&self) -> Vec<Scope> {
-        if self.is_in_sheet { vec![Scope::Result, Scope::Tables] } else { vec![Scope::Tables] }
+        let has_grid = self.diff.is_none() && !self.is_on(Sheet::Profile);
+        let result = (self.is_in_sheet && has_grid).then_some(Scope::Result);
+        result.into_iter().chain([Scope::Tables]).collect()
+    }
+
+    /// Whether a table is selected, and this sheet of it shows.
+    pub fn is_on(&self, sheet: Sheet) -> bool {
+        self.sheet == sheet && self.tree.table().is_some() && self.diff.is_none()
+    }
+
+    pub fn show_sheet(&mut self, sheet: Sheet) {
+        (self.sheet, self.diff) = (sheet, None);
     }
 
     pub fn next_sheet(&mut self) {
-        self.sheet = match self.sheet {
-            Sheet::Preview => Sheet::Schema,
-            Sheet::Schema => Sheet::History,
-            Sheet::History => Sheet::Preview,
-        };
+        let mut sheets = Sheet::ALL.into_iter().map(|(sheet, _)| sheet);
+        _ = sheets.position(|sheet| sheet == self.sheet);
+        self.show_sheet(sheets.next().unwrap_or_default());
+    }
+
+    pub fn go_back(&mut self) {
+        self.is_in_sheet &= self.diff.take().is_some();
     }
 
     pub fn tables_in_view(&self, catalog: &Catalog) -> Vec<TableName> {
@@ -101,51 +168,29 @@ impl TablesScreen {
         self.grid.ready_mut()
     }
 
-    /// Fetches the selected sheet unless it is the one that is shown. The latest request wins.
-    pub fn load(&mut self, catalog: &Catalog, jobs: &mut Jobs) {
-        let entry = |name: &TableName| catalog.entries().iter().find(|entry| entry.name == *name);
-        if !matches!(self.tree.selected, Some(Item::Layer(_)))
-            && self.tree.table().and_then(entry).is_none()
-        {
-            let mut items = self.tree.table_rows(catalog).into_iter().filter_map(|row| row.item);
-            self.tree.selected = items.find(|item| matches!(item, Item::Table(_)));
-        }
-        let table = self.tree.table();
-        let wanted = table.map(|name| (name.clone(), self.sheet, catalog.revision(name)));
-        if wanted != self.shown {
-            self.shown = wanted;
-            jobs.abandon(|purpose| purpose == Purpose::LoadSheet);
-            std::mem::take(&mut self.grid).ready().into_iter().for_each(|grid| jobs.discard(grid));
-            let sql = table.and_then(entry).and_then(|entry| match self.sheet {
-                Sheet::Preview => Some(format!("SELECT * FROM {}", entry.name.to_sql())),
-                Sheet::History if !entry.is_view => {
-                    Some(format!("DESCRIBE HISTORY {}", entry.name.to_sql()))
-                }
-                Sheet::History | Sheet::Schema => None,
-            });
-            sql.into_iter().for_each(|sql| {
-                jobs.submit(Purpose::LoadSheet, Job::RunSql { session: None, sql })
-            });
-        }
-        if let (Some(name), Sheet::Schema, Loadable::Loading) = (table, self.sheet, &self.grid) {
-            self.grid = match catalog.details(name) {
-                Loadable::Loading => Loadable::Loading,
-                Loadable::Ready(details) => Loadable::Ready(schema(details)),
-                Loadable::Failed(message) => Loadable::Failed(message.clone()),
-            };
-        }
-        self.is_in_sheet &= table.is_some();
+    /// Folds or unfolds the selected layer or folder, and returns whether one is selected.
+    fn toggle_fold(&mut self) -> bool {
+        self.tree.toggle_fold() || self.files.toggle(self.tree.selected.as_ref())
+    }
+
+    fn entry<'a>(&self, catalog: &'a Catalog) -> Option<&'a TableEntry> {
+        let name = self.tree.table()?;
+        catalog.entries().iter().find(|entry| entry.name == *name)
+    }
+
+    fn rows(&self, catalog: &Catalog) -> Vec<Row> {
+        self.tree.table_rows(catalog).into_iter().chain(self.files.rows()).collect()
     }
 }
 
-fn schema(details: &TableDetails) -> Grid {
-    let partitions = details.storage.as_ref().map_or(&[][..], |storage| &storage.partition_columns);
-    let rows = details.columns.iter().map(|column| {
-        let nulls = if column.is_nullable { "allowed" } else { "not null" };
-        let partition = if partitions.contains(&column.name) { "yes" } else { "" };
-        [&column.name, &column.type_name, nulls, partition].map(|it| Some(it.to_owned())).to_vec()
-    });
-    let names = ["column", "type", "nulls", "partition"].into_iter();
-    let names: Vec<_> = names.take(if partitions.is_empty() { 3 } else { 4 }).collect();
-    Grid::of_text(&names, &rows.collect::<Vec<_>>())
+/// The selected table, once it has been opened, if the screen is in view.
+pub fn selected(app: &App) -> Option<(&TableName, &TableDetails)> {
+    let name = app.tables.tree.table().filter(|_| app.screen == Screen::Tables)?;
+    Some((name, app.catalog.details(name).ready()?))
+}
+
+/// The selected table and its newest version. A view has none.
+pub fn stored(app: &App) -> Option<(&TableName, u64)> {
+    let (name, details) = selected(app)?;
+    Some((name, details.storage.as_ref()?.version))
 }
