@@ -99,7 +99,7 @@ fn a_diff_follows_columns_that_come_go_and_change_name_or_type() {
 #[test]
 fn a_file_is_previewed_loaded_and_cleaned_into_silver_whatever_its_names() {
     check(
-        &[ORDERS],
+        &[ORDERS, ("notebooks/a.sql", "-- %% [markdown]\n")],
         "press 3
         see ▾ Files/
         press j enter j

@@ -9,6 +9,7 @@ use crate::{
         screens::notebook::{self, Focus},
         widgets::scroll::Motion,
     },
+    workspace::CellKind,
 };
 
 /// Adds a cell that makes a table of the query's rows, and leaves running it to the user.
@@ -49,6 +50,10 @@ pub(super) fn add_cell(app: &mut App, title: &str, sql: &str) {
     }
     app.notebook.focus = Focus::Cell;
     notebook::go(app, Motion::Last);
+    let last = app.notebook.current().and_then(|document| document.selected_cell());
+    if last.is_some_and(|cell| cell.content.kind != CellKind::Sql) {
+        app.notebook.add_cell(1);
+    }
     app.notebook.paste(sql);
     notebook::operations::set_title(app, title);
     app.notebook.focus = Focus::Cell;
