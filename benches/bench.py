@@ -13,6 +13,7 @@ from typing import Any
 
 import pipelines
 import queries
+import workbench
 from peers import CAN_RUN
 from timing import GB, Run, RunFailedError, measure, print_header, summarize
 from workloads import MAIN, SHAPES, Workload, spark_sql
@@ -111,6 +112,7 @@ def report(workload: Workload, results: dict[str, Run | str], engines: list[str]
 SUITES: dict[str, Callable[[argparse.Namespace], bool]] = {
     "queries": queries.run,
     "pipelines": pipelines.run,
+    "workbench": workbench.run,
 }
 
 

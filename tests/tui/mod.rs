@@ -72,6 +72,7 @@ fn check_from(start: Start, files: &[(&str, &str)], script: &str) {
                     before.chars().count() as u16,
                     y,
                 ));
+                workbench.settle();
             }
             "wheel" => (0..rest.parse().unwrap())
                 .for_each(|_: u8| workbench.input(mouse(MouseEventKind::ScrollDown, 0, 0))),

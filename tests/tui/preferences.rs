@@ -65,11 +65,10 @@ fn the_mouse_picks_screens_cells_hints_choices_and_tables() {
          click commands
          type run the flow
          click Save the notebooks
-         await 3 of 3 done
+         see 3 of 3 done
          click 3 Tables
-         await silver_orders
          click silver_orders
-         await 800 rows
+         see 800 rows
          click 4 Model
          click Town
          see OpenedKey *─1 day[Id]",
@@ -81,7 +80,7 @@ fn the_tour_goes_from_the_first_load_to_the_model() {
     let folder = folder_of(&[]);
     template::create(folder.path(), Template::Adventureworks, 1, None).unwrap();
     let mut workbench = open(&folder, Start::Demo);
-    for expected in ["The first load", "stale", "run 2", "true → false", "Measures", "commands"] {
+    for expected in ["The first load", "stale", "run 2", "hist_customer", "Measures", "commands"] {
         workbench.input(key("f2"));
         workbench.settle();
         let screen = squeezed(&workbench.text((160, 48))).to_lowercase();
