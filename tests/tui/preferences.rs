@@ -89,3 +89,11 @@ fn the_tour_goes_from_the_first_load_to_the_model() {
     assert!(!workbench.text((160, 48)).contains("tour"));
     workbench.close();
 }
+
+#[test]
+fn the_palette_finds_a_command_that_needs_another_focus_and_says_where() {
+    check(
+        &[SHOP],
+        "press ctrl+p\ntype export the result\nsee not here\npress enter\nsee under \"A result\", with e.",
+    );
+}

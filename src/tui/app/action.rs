@@ -22,6 +22,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub enum Action {
     Command(Scope, &'static Command),
+    Notify(String),
     OpenNotebook(PathBuf),
     Notebook(notebook::Answer),
     ShowTable(TableName),
@@ -45,6 +46,7 @@ impl App {
                 self.show(scope.screen().unwrap_or(self.screen));
                 (command.run)(self);
             }
+            Action::Notify(words) => self.notify(words),
             Action::OpenNotebook(path) => notebook::files::open(self, path, None),
             Action::Notebook(answer) => answer.perform(self),
             Action::ShowTable(name) => tables::show_table(self, name),

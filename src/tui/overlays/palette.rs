@@ -1,4 +1,4 @@
-//! The command palette: what can be done from here, then every notebook and table.
+//! The command palette: what can be done from here, every notebook and table, then the rest.
 
 use super::{Choice, Menu, Overlay};
 use crate::tui::{
@@ -36,7 +36,30 @@ pub fn open(app: &mut App) {
         note: if entry.is_view { "view" } else { "table" }.to_owned(),
         action: Action::ShowTable(entry.name.clone()),
     }));
+    for choice in out_of_reach(app) {
+        if choices.iter().all(|it| it.label != choice.label) {
+            choices.push(choice);
+        }
+    }
     app.overlays.push(Overlay::Menu(Menu::searchable("Commands", choices)));
+}
+
+/// The commands that need another focus can be found too. Choosing one says where it works.
+fn out_of_reach(app: &App) -> impl Iterator<Item = Choice> {
+    let plain = [Scope::Moving, Scope::Menu, Scope::Pager, Scope::Rows];
+    let groups = Scope::ALL.into_iter().filter(move |it| !plain.contains(it)).map(Scope::group);
+    groups.flat_map(move |group| {
+        group.commands.iter().map(move |command| {
+            let key = app.preferences.keymap.keys_of(command).first().copied().map(keys::label);
+            let key = key.map(|key| format!(", with {key}")).unwrap_or_default();
+            let words = format!("That doesn't apply here. It is under \"{}\"{key}.", group.title);
+            Choice {
+                label: command.title.to_owned(),
+                note: "not here".to_owned(),
+                action: Action::Notify(words),
+            }
+        })
+    })
 }
 
 pub fn open_on_notebooks(app: &mut App) {
