@@ -243,3 +243,19 @@ fn a_cell_runs_another_notebook_and_parameters_cells_give_defaults() {
     lake.write("notebooks/explorations/shared.sql", "%run a");
     assert!(lake.cli(&["run"]).2.contains("a runs itself"));
 }
+
+#[test]
+fn a_frozen_cell_never_runs_in_any_format_that_can_say_so() {
+    let mut lake = Lake::new();
+    lake.run("CREATE TABLE kept AS SELECT 1 AS x");
+    lake.write("0.sql", "-- %%\n-- %%metadata {\"frozen\":true}\nDROP TABLE kept\n-- %% [other]\n-- %skip\n-- DROP TABLE kept\n-- %%\nINSERT INTO kept VALUES (2)");
+    let names = ["0.sql", "notebooks/a.ipynb", "notebooks/b.Notebook", "notebooks/c.sql"];
+    let paths = names.map(|name| lake.path(name).display().to_string());
+    for pair in paths.windows(2) {
+        assert_eq!(lake.cli(&["convert", &pair[0], &pair[1]]).0, 0);
+    }
+    let written: Value = serde_json::from_str(&fs::read_to_string(&paths[1]).unwrap()).unwrap();
+    assert_eq!(written["cells"][0]["metadata"]["run_control"]["frozen"], true);
+    assert_eq!(lake.cli(&["run"]).0, 0);
+    assert_eq!(lake.rows("SELECT count(*) FROM kept"), ["4"]);
+}

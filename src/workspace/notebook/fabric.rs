@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{
-    Cell, CellKind, Content, Metadata,
+    Cell, CellKind, Content, FROZEN, Metadata,
     format::{comment, extension, notebook_name},
     jupyter::{FABRIC_MAGICS, TITLE, language_name, language_named},
     prefixed, unprefixed,
@@ -144,6 +144,7 @@ pub(super) fn write(content: &Content, language: CellKind) -> String {
             ]);
         }
         metadata.extend(cell.metadata.clone());
+        metadata.extend(cell.is_frozen().then(|| (FROZEN.to_owned(), true.into())));
         metadata.extend(
             (!cell.title.is_empty()).then(|| (TITLE.to_owned(), cell.title.as_str().into())),
         );

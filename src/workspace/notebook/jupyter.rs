@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, ser::PrettyFormatter};
 
-use super::{Cell, CellKind, Content, Metadata};
+use super::{Cell, CellKind, Content, FROZEN, Metadata, RUN_CONTROL};
 
 pub(super) const FABRIC_MAGICS: [&str; 2] = ["%%sql", "%%pyspark"];
 pub(super) const TITLE: &str = "title";
@@ -119,6 +119,9 @@ fn fields_of(cell: &Cell, own: CellKind, magics: [&str; 2]) -> Metadata {
         _ => metadata.extend(
             (!cell.title.is_empty()).then(|| (TITLE.to_owned(), cell.title.as_str().into())),
         ),
+    }
+    if cell.is_frozen() && metadata.shift_remove(FROZEN).is_some() {
+        metadata.insert(RUN_CONTROL.to_owned(), json!({ FROZEN: true }));
     }
     if cell.is_parameters
         && let Value::Array(tags) = metadata.entry("tags").or_insert_with(|| json!([]))

@@ -24,6 +24,8 @@ pub use self::{
 use super::{WorkspaceError, decode, save};
 
 const MAX_BYTES: u64 = 64 << 20;
+const FROZEN: &str = "frozen";
+const RUN_CONTROL: &str = "run_control";
 
 pub type Metadata = serde_json::Map<String, Value>;
 
@@ -157,6 +159,10 @@ impl Notebook {
                 "metadata",
             ),
             (is_bare && any_cell(&|it| it.is_parameters), "the mark of a parameters cell"),
+            (
+                is_bare && any_cell(&Cell::is_frozen),
+                "the mark that keeps a frozen cell from running",
+            ),
         ];
         losses.into_iter().filter_map(|(is_lost, what)| is_lost.then_some(what)).collect()
     }
@@ -181,13 +187,26 @@ impl Cell {
     pub fn has_code(&self) -> bool {
         let mut lines = self.source.lines().map(str::trim).filter(|line| !line.is_empty());
         match self.kind {
+            _ if self.is_frozen() => false,
             CellKind::Markdown => false,
             CellKind::Python => lines.any(|line| !line.starts_with('#')),
             CellKind::Sql => lines.next().is_some(),
             CellKind::Other => {
-                lines.next().is_some() && self.jupyter.get("cell_type") != Some(&"raw".into())
+                lines.next().is_some_and(|first| first != "%skip")
+                    && self.jupyter.get("cell_type") != Some(&"raw".into())
             }
         }
+    }
+
+    /// Fabric never runs such a cell. Its two formats say so in different places.
+    pub fn is_frozen(&self) -> bool {
+        let in_jupyter = self.metadata.get(RUN_CONTROL).and_then(|it| it.get(FROZEN));
+        [self.metadata.get(FROZEN), in_jupyter].contains(&Some(&true.into()))
+    }
+
+    pub fn set_frozen(&mut self, is_frozen: bool) {
+        self.metadata.retain(|key, _| key != FROZEN && key != RUN_CONTROL);
+        self.metadata.extend(is_frozen.then(|| (FROZEN.to_owned(), true.into())));
     }
 
     /// Code from a notebook whose language is `own`, unless a magic on its first line names another.
