@@ -259,3 +259,16 @@ fn a_frozen_cell_never_runs_in_any_format_that_can_say_so() {
     assert_eq!(lake.cli(&["run"]).0, 0);
     assert_eq!(lake.rows("SELECT count(*) FROM kept"), ["4"]);
 }
+
+#[test]
+fn line_ends_and_trailing_spaces_leave_the_cells_as_they_are() {
+    let lake = Lake::new();
+    let kinds = |name, text: &str| -> Vec<_> {
+        load(&lake, name, text).cells.iter().map(|it| it.kind).collect()
+    };
+    for (name, text) in [("a.py", fabric()), ("a.sql", DATABRICKS.to_owned())] {
+        for end in ["\r\n", "\r", "  \n"] {
+            assert_eq!(kinds(name, &text.replace('\n', end)), kinds(name, &text), "{name} {end:?}");
+        }
+    }
+}

@@ -51,7 +51,10 @@ pub(super) fn read(text: &str, language: CellKind) -> Result<Content, String> {
     let mark = format!("{} ", comment(language));
     let mut blocks: Vec<(&str, usize, Vec<&str>)> = Vec::new();
     for (line, number) in text.lines().zip(1..).skip(1) {
-        match (line.strip_prefix(&mark).and_then(|it| it.strip_suffix(STARS)), blocks.last_mut()) {
+        match (
+            line.trim_end().strip_prefix(&mark).and_then(|it| it.strip_suffix(STARS)),
+            blocks.last_mut(),
+        ) {
             (Some(word @ ("METADATA" | "CELL" | "PARAMETERS CELL" | "MARKDOWN")), _) => {
                 blocks.push((word, number, Vec::new()))
             }

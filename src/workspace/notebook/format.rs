@@ -35,7 +35,8 @@ impl NotebookFormat {
     }
 
     pub(super) fn of_file(path: &Path, text: &str) -> Self {
-        let (language, first) = (Self::language_of(path), text.lines().next().unwrap_or_default());
+        let (language, first) =
+            (Self::language_of(path), text.split(['\r', '\n']).next().unwrap_or_default());
         match first.strip_prefix(comment(language)).map(str::trim) {
             Some(fabric::HEADER) => Self::Fabric(language),
             Some(databricks::HEADER) => Self::Databricks(language),
