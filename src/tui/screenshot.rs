@@ -62,6 +62,7 @@ fn pose(
     shot: &Shot,
     mut parameters: sql::Parameters,
 ) -> Result<(), TuiError> {
+    workbench.app.notebook.is_posing = true;
     workbench.settle();
     workbench.app.show(shot.screen);
     workbench.settle();

@@ -107,3 +107,14 @@ fn a_key_saves_the_screen_as_it_is_and_never_over_an_earlier_picture() {
     let width = |png: &[u8]| Pixmap::decode_png(png).unwrap().width();
     assert_eq!(width(&read(2).unwrap()), width(&expected));
 }
+
+#[test]
+fn the_same_workspace_gives_the_same_bytes() {
+    let folder = folder_of(&[SHOP, MODEL]);
+    open(&folder, Start::Demo).close();
+    for screen in [Screen::Notebook, Screen::Flow, Screen::Tables, Screen::Model, Screen::Runs] {
+        let svg =
+            || take(&folder, |it| (it.screen, it.format) = (screen, ImageFormat::Svg)).unwrap();
+        assert!(svg() == svg(), "{screen:?}");
+    }
+}

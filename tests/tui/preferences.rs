@@ -97,3 +97,9 @@ fn the_palette_finds_a_command_that_needs_another_focus_and_says_where() {
         "press ctrl+p\ntype export the result\nsee not here\npress enter\nsee under \"A result\", with e.",
     );
 }
+
+#[test]
+fn a_frozen_cell_is_passed_over_until_it_is_thawed() {
+    let notebook = ("notebooks/a.sql", "SELECT 111 * 111");
+    check(&[notebook], "press F R\nsee frozen\nmiss 12321\npress u R\nmiss frozen\nsee 12321");
+}

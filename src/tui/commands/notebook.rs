@@ -77,6 +77,11 @@ pub(super) static CELL: Group = Group {
             &["P"],
             operations::toggle_parameters,
         ),
+        Command::new(
+            "Freeze the cell, so that it never runs, or thaw it",
+            &["F"],
+            operations::toggle_freeze,
+        ),
         Command::new("Edit the cell in $EDITOR", &["e"], |app| app.notebook.ask_for_editor()),
         Command::new("Go to a heading or cell of the outline", &["O"], outline::open)
             .hint("outline"),

@@ -139,7 +139,7 @@ impl Notebook {
     }
 
     /// Whether its file's format has a place for [`Cell::is_parameters`].
-    pub fn can_mark_parameters(&self) -> bool {
+    pub fn can_mark_cells(&self) -> bool {
         !self.on_disk.as_ref().is_some_and(|it| matches!(it.format, NotebookFormat::Databricks(_)))
     }
 
@@ -187,13 +187,14 @@ impl Cell {
     pub fn has_code(&self) -> bool {
         let mut lines = self.source.lines().map(str::trim).filter(|line| !line.is_empty());
         match self.kind {
-            _ if self.is_frozen() => false,
+            _ if self.is_frozen() || self.source.split_whitespace().next() == Some("%skip") => {
+                false
+            }
             CellKind::Markdown => false,
             CellKind::Python => lines.any(|line| !line.starts_with('#')),
             CellKind::Sql => lines.next().is_some(),
             CellKind::Other => {
-                lines.next().is_some_and(|first| first != "%skip")
-                    && self.jupyter.get("cell_type") != Some(&"raw".into())
+                lines.next().is_some() && self.jupyter.get("cell_type") != Some(&"raw".into())
             }
         }
     }

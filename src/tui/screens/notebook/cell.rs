@@ -165,6 +165,9 @@ impl CellView<'_> {
         if self.cell.content.kind == CellKind::Markdown {
             return (Role::Faint.span("¶"), "Markdown".to_owned());
         }
+        if self.cell.content.is_frozen() {
+            return (Role::Faint.span("·"), "frozen, so it never runs".to_owned());
+        }
         if self.cell.content.kind != CellKind::Sql && self.cell.run.is_none() {
             let language =
                 if self.cell.content.kind == CellKind::Python { "Python" } else { "not SQL" };
@@ -199,14 +202,9 @@ impl CellView<'_> {
                     Ending::Failed(_) => Role::Error.span("✗"),
                     Ending::Cancelled => Role::Faint.span("⊘"),
                 };
-                (
-                    glyph,
-                    format!(
-                        "{part}{} · {}",
-                        output::duration(*elapsed),
-                        status::local_time(*at, "%H:%M")
-                    ),
-                )
+                let (took, at) = (output::duration(*elapsed), status::local_time(*at, "%H:%M"));
+                let note = (!self.app.notebook.is_posing).then(|| format!("{part}{took} · {at}"));
+                (glyph, note.unwrap_or_default())
             }
             (None, Some((view, task))) => {
                 let parts = [view.time(task), format!("run {}", view.run.number)];

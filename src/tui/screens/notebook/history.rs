@@ -38,6 +38,7 @@ pub struct Label {
     pub kind: CellKind,
     pub title: String,
     pub is_parameters: bool,
+    pub is_frozen: bool,
 }
 
 pub fn undo(app: &mut App) {
@@ -111,6 +112,10 @@ impl Document {
                     std::mem::swap(&mut content.kind, &mut label.kind);
                     std::mem::swap(&mut content.title, &mut label.title);
                     std::mem::swap(&mut content.is_parameters, &mut label.is_parameters);
+                    if content.is_frozen() != label.is_frozen {
+                        content.set_frozen(label.is_frozen);
+                        label.is_frozen ^= true;
+                    }
                 }
                 (index, Change::Label { index, label })
             }
@@ -129,6 +134,11 @@ impl History {
 
 impl Label {
     pub fn of(cell: &Cell) -> Self {
-        Self { kind: cell.kind, title: cell.title.clone(), is_parameters: cell.is_parameters }
+        Self {
+            kind: cell.kind,
+            title: cell.title.clone(),
+            is_parameters: cell.is_parameters,
+            is_frozen: cell.is_frozen(),
+        }
     }
 }

@@ -34,7 +34,8 @@ pub fn split(app: &mut App) {
     let Some((above, below)) = cell.content.source.split_at_checked(cursor) else { return };
     let first = Cell { source: above.trim_end_matches('\n').to_owned(), ..cell.content.clone() };
     let source = below.trim_start_matches('\n').to_owned();
-    let second = Cell { kind: first.kind, source, ..Cell::default() };
+    let mut second = Cell { kind: first.kind, source, ..Cell::default() };
+    second.set_frozen(first.is_frozen());
     replace(app, "the split", 1, vec![first, second]);
     app.notebook.current_mut().into_iter().for_each(|it| it.select(it.selected + 1));
     app.notebook.edit(|editor| editor.go_to_start());
@@ -46,8 +47,9 @@ pub fn merge(app: &mut App) {
     let Some([first, second]) = document.cells.get(document.selected..document.selected + 2) else {
         return app.notify("There is no cell below to merge with.");
     };
+    let kind_of = |cell: &Cell| (cell.kind, cell.is_parameters, cell.is_frozen());
     let (mut merged, below) = (first.content.clone(), &second.content);
-    if (merged.kind, merged.is_parameters) != (below.kind, below.is_parameters) {
+    if kind_of(&merged) != kind_of(below) {
         return app.notify("Only cells of the same kind can be merged.");
     }
     if merged.included().or(below.included()).is_some() {
@@ -85,7 +87,7 @@ pub fn set_title(app: &mut App, title: &str) {
 }
 
 pub fn toggle_parameters(app: &mut App) {
-    if app.notebook.current().is_some_and(|it| !it.saved.can_mark_parameters()) {
+    if app.notebook.current().is_some_and(|it| !it.saved.can_mark_cells()) {
         return app.notify("Databricks' source format has no parameters cells.");
     }
     let mut words = "A Markdown cell has no parameters.";
@@ -99,6 +101,15 @@ pub fn toggle_parameters(app: &mut App) {
         }
     });
     app.notify(words);
+}
+
+pub fn toggle_freeze(app: &mut App) {
+    match app.notebook.current().is_some_and(|it| it.saved.can_mark_cells()) {
+        true => relabel(app, "freezing or thawing a cell", |label| label.is_frozen ^= true),
+        false => {
+            app.notify("Databricks' source format has no frozen cells. Start the cell with %skip.")
+        }
+    }
 }
 
 pub fn toggle_collapse(app: &mut App) {
