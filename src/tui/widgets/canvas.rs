@@ -49,11 +49,6 @@ impl<'a> Canvas<'a> {
         self.clip.width > 0 && self.clip.height > 0
     }
 
-    /// What shows of the canvas, in the frame's coordinates.
-    pub fn on_screen(&self) -> Area {
-        self.clip
-    }
-
     /// What shows of the canvas, in its own coordinates.
     pub fn in_view(&self) -> Area {
         Area { x: self.clip.x - self.area.x, y: self.clip.y - self.area.y, ..self.clip }

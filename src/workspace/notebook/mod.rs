@@ -138,7 +138,7 @@ impl Notebook {
         Ok(path)
     }
 
-    /// Whether its file's format has a place for [`Cell::is_parameters`].
+    /// Whether its file's format has a place for the marks of parameters and frozen cells.
     pub fn can_mark_cells(&self) -> bool {
         !self.on_disk.as_ref().is_some_and(|it| matches!(it.format, NotebookFormat::Databricks(_)))
     }

@@ -49,7 +49,7 @@ pub struct NotebookScreen {
     /// Waits for the terminal to hand it to the user's editor.
     for_editor: Option<CellId>,
     drafts: drafts::Drafts,
-    /// For a scripted picture, which keeps nothing and shows no time that the next would not.
+    /// For a scripted picture, which shows no time that the next would not.
     pub is_posing: bool,
     current: Option<SessionId>,
     /// The workspace's notebooks, open or not.
@@ -102,10 +102,8 @@ pub fn keep(app: &mut App, is_last: bool) {
     if app.screen == Screen::Notebook {
         kept::give_way_to_flow(app);
     }
-    if !app.notebook.is_posing {
-        drafts::keep(&mut app.notebook, &mut app.jobs, is_last);
-        kept::keep(&mut app.notebook, &mut app.jobs);
-    }
+    drafts::keep(&mut app.notebook, &mut app.jobs, is_last);
+    kept::keep(&mut app.notebook, &mut app.jobs);
 }
 
 /// The text goes through the cell's own editor, so that it can be undone like typing.
