@@ -10,6 +10,7 @@ use lakebook::{
     workspace::{CellKind, Notebook},
 };
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng, seq::IndexedRandom};
+use sqllogictest::{DefaultColumnType, QueryExpect, Record, StatementExpect};
 use sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
 
 fn known_of(tables: &[(&str, &str)]) -> Known {
@@ -153,6 +154,45 @@ fn the_templates_have_no_problems() {
             known.learn(&cell);
         }
     }
+}
+
+/// The SQL of each sqllogictest file, with whether it runs without an error.
+fn scripts() -> Vec<Vec<(String, bool)>> {
+    let script = |path: &Path| {
+        let records = sqllogictest::parse_file::<DefaultColumnType>(path).unwrap().into_iter();
+        let all = records.filter_map(|record| match record {
+            Record::Statement { sql, expected: StatementExpect::Error(_), .. }
+            | Record::Query { sql, expected: QueryExpect::Error(_), .. } => Some((sql, false)),
+            Record::Statement { sql, .. } | Record::Query { sql, .. } => Some((sql, true)),
+            _ => None,
+        });
+        all.collect()
+    };
+    let files = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/slt"));
+    let files = files.into_iter().flatten();
+    let files = files.filter(|it| it.path().extension().is_some_and(|it| it == "slt"));
+    files.map(|it| script(it.path())).collect()
+}
+
+#[test]
+fn sql_that_runs_has_no_problems_and_can_be_formatted() {
+    let mut wrong = Vec::new();
+    for script in scripts() {
+        let mut known = known_of(&[]);
+        for (sql, runs) in script {
+            if !runs {
+                known.learn(&sql);
+                continue;
+            }
+            let found = problems(&sql, &Parameters::default(), &known).into_iter();
+            wrong.extend(found.map(|it| format!("{}: {sql}", it.message)));
+            if !format(&sql).is_ok_and(|once| format(&once) == Ok(once)) {
+                wrong.push(format!("{:?}: {sql}", format(&sql)));
+            }
+            known.learn(&sql);
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]

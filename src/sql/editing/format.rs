@@ -288,7 +288,7 @@ fn starts_clause(before: &[Node<'_>], rest: &[Node<'_>], is_merge: bool) -> bool
             || word.is("COLUMNS") && precedes("*")
             || word.is("COMMENT") && after.first().is_some_and(|it| it.piece.kind == Kind::Text)
             || word.is("WITH") && previous.is("AS")
-            || word.is("VALUES") && !previous.is("FROM")
+            || word.is("VALUES") && !previous.is("FROM") && !is_merge
             || word.is("INSERT MERGE") && previous.is("(")
             || word.is("SET")
                 && !is_merge

@@ -76,14 +76,23 @@ impl Known {
         const MODIFIERS: &str = "OR REPLACE REFRESH GLOBAL TEMP TEMPORARY PRIVATE STREAMING LIVE \
             MATERIALIZED EXTERNAL ALTER";
         let [object, after @ ..] = skip(rest, MODIFIERS) else { return };
+        if verb.is("DROP") {
+            let name = dotted_name(skip(after, "IF EXISTS")).0;
+            self.defined.retain(|it| !(it.is_temporary && it.name == name));
+        }
         if !verb.is("CREATE REPLACE ALTER RESTORE") || !object.is("TABLE VIEW") {
             return;
         }
         let (name, body) = dotted_name(skip(after, "IF NOT EXISTS"));
+        self.is_partial |= statement.iter().any(Piece::is_unspelled);
         let listed = body.first().filter(|it| it.is("(") && !it.is_query()).map(column_list);
         let query = body.iter().position(|it| it.is("AS SELECT")).and_then(|at| body.get(at..));
         let selected = query.map(|query| Scopes::of(skip(query, "AS"), self).output);
-        let shape = listed.into_iter().chain(selected).reduce(Shape::with).unwrap_or_default();
+        // PARTITIONED BY may define columns too.
+        let partitions = body.iter().skip_while(|it| !it.is("PARTITIONED")).nth(2);
+        let partitions = partitions.filter(|_| listed.is_some()).map(column_list);
+        let shapes = listed.into_iter().chain(selected).chain(partitions);
+        let shape = shapes.reduce(Shape::with).unwrap_or_default();
         let is_temporary = rest.iter().take(5).any(|it| it.is("TEMP TEMPORARY"));
         // The query of a view that is defined again is all that counts.
         self.defined.retain(|it| !(is_temporary && it.is_temporary && it.name == name));
@@ -144,7 +153,7 @@ pub(super) fn column_list(group: &Node<'_>) -> Shape {
         Some((name.name().unwrap_or_else(|| name.text.to_owned()), fold(type_name)))
     });
     let columns: Vec<_> = columns.collect();
-    Shape { is_complete: true, columns }
+    Shape { is_complete: !columns.is_empty(), columns }
 }
 
 impl Shape {

@@ -171,6 +171,11 @@ impl Piece<'_> {
         is_name.then(|| quoted.unwrap_or(self.text).replace("``", "`"))
     }
 
+    /// Whether it stands for a name that only a run can spell.
+    pub fn is_unspelled(&self) -> bool {
+        self.is("IDENTIFIER") || self.name().is_some_and(|name| name.contains("${"))
+    }
+
     pub fn ends_value(&self) -> bool {
         matches!(self.kind, Kind::Text | Kind::Number) || self.is(") ]") || self.name().is_some()
     }

@@ -1,6 +1,9 @@
 //! What is certain to fail in a cell: its syntax, and names that nothing has or will have.
 
-use std::ops::{ControlFlow, Range};
+use std::{
+    collections::HashSet,
+    ops::{ControlFlow, Range},
+};
 
 use sqlparser::{
     ast::{Expr, Ident, Visit, visit_expressions},
@@ -40,7 +43,11 @@ pub fn problems(text: &str, parameters: &Parameters, known: &Known) -> Vec<Probl
     let (mut known, mut found) = (known.clone(), Vec::new());
     for tokens in statements(&all) {
         let start = tokens.first().map(|it| it.start);
-        if let Some(statement) = parsed.iter().find(|it| Some(it.span.start) == start) {
+        // `CREATE .. IF NOT EXISTS` may never come to its query.
+        let may_be_skipped =
+            tokens.windows(2).any(|it| matches!(it, [a, b] if a.is("IF") && b.is("NOT")));
+        let statement = parsed.iter().find(|it| Some(it.span.start) == start);
+        if let Some(statement) = statement.filter(|_| !may_be_skipped) {
             found.extend(tables(statement).filter_map(|name| unknown_table(name, text, &known)));
             found.extend(unknown_columns(statement, &tokens, &known));
         }
@@ -118,6 +125,10 @@ fn unknown_table(name: &Name, text: &str, known: &Known) -> Option<Problem> {
 }
 
 fn unknown_columns(statement: &Statement, tokens: &[Piece<'_>], known: &Known) -> Vec<Problem> {
+    // Lambdas and parameters bring names of their own.
+    if tokens.iter().any(|it| it.is("->") || it.is_unspelled()) {
+        return Vec::new();
+    }
     let scopes = Scopes::of(&nest(tokens, false), known);
     let place = |ident: &Ident| statement.source.range(ident.span);
     let references = references(&statement.kind);
@@ -126,8 +137,7 @@ fn unknown_columns(statement: &Statement, tokens: &[Piece<'_>], known: &Known) -
     starts.sort_unstable();
     // Aliases, and the names in column lists.
     let others = tokens.iter().filter(|it| starts.binary_search(&it.start).is_err());
-    let introduced: Vec<_> = others.filter_map(|it| Some(fold(&it.name()?))).collect();
-    let has_lambda = tokens.iter().any(|it| it.is("->"));
+    let introduced: HashSet<_> = others.filter_map(|it| Some(fold(&it.name()?))).collect();
     let check = |parts: &Vec<Ident>| {
         let (owner, column) = match parts.as_slice() {
             [column] => (None, column),
@@ -138,6 +148,9 @@ fn unknown_columns(statement: &Statement, tokens: &[Piece<'_>], known: &Known) -
         let at = tokens.binary_search_by_key(&span.start, |it| it.start).ok()?;
         let visible: Vec<&Source> = scopes.around(span.start).flat_map(|it| &it.sources).collect();
         let is_column = |name: &str| visible.iter().any(|it| it.shape.column(name).is_some());
+        // As the `b` of `a[0].b`.
+        let before = at.checked_sub(2 * parts.len() - 1).and_then(|at| tokens.get(at));
+        let is_field = before.is_some_and(|it| it.is(". :"));
         let call = at.checked_sub(2).and_then(|at| tokens.get(at));
         let (sources, is_excused) = match owner {
             Some(owner) => (vec![scopes.source(owner, span.start)?], is_column(owner)),
@@ -156,8 +169,7 @@ fn unknown_columns(statement: &Statement, tokens: &[Piece<'_>], known: &Known) -
             && !name.contains("__")
             && tokens.get(at)?.name().is_some_and(|typed| fold(&typed) == name);
         let lacks = |it: &&Source| it.shape.is_complete && it.shape.column(&name).is_none();
-        if is_excused || has_lambda || !is_plain || sources.is_empty() || !sources.iter().all(lacks)
-        {
+        if is_excused || is_field || !is_plain || sources.is_empty() || !sources.iter().all(lacks) {
             return None;
         }
         let near =

@@ -28,7 +28,6 @@ use crate::{
 pub const MARGIN: i32 = 3;
 /// Outputs start where the text does.
 const OUTPUT_INDENT: i32 = 5;
-const PROBLEM_ROWS: i32 = 4;
 const RESULT_ROWS: i32 = 8;
 /// A result's header and footer, and a blank row on each side.
 const RESULT_FRAME_ROWS: i32 = 6;
@@ -238,9 +237,7 @@ impl CellView<'_> {
         block.focus = block.cursor.map(|(_, y)| y - 1..y + 2);
         block.rows.extend(listing.rows);
         let width = self.width - OUTPUT_INDENT;
-        let messages =
-            problems.iter().flat_map(|it| text::paragraphs(&it.message, Role::Warning, width));
-        add_remark(block, text::shortened(messages.collect(), PROBLEM_ROWS));
+        add_remark(block, editing::problems::remarks(&problems, source, width));
     }
 
     fn error_span(&self) -> Option<Range<usize>> {

@@ -154,6 +154,12 @@ pub fn format_cell(app: &mut App) {
     let Some(cell) = selected_cell(app).filter(|cell| is_sql(cell)) else {
         return app.notify("Only a SQL cell can be formatted.");
     };
+    if cell.content.source.len() > MAX_CELL_BYTES {
+        return app.notify(format!(
+            "Only a cell of up to {} KiB can be formatted.",
+            MAX_CELL_BYTES >> 10
+        ));
+    }
     match format(&cell.content.source) {
         Ok(text) if text == cell.content.source => app.notify("The cell is already formatted."),
         Ok(text) => {

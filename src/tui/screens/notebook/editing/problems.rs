@@ -1,14 +1,20 @@
 //! The mistakes in the cell that was edited last, found before it runs.
 
+use ratatui::text::Line;
+
 use super::{edited_sql, editor};
 use crate::{
     executor::Job,
-    sql::editing::Problem,
+    sql::{editing::Problem, locate},
     tui::{
         app::{App, jobs::Purpose},
         screens::notebook::{CellId, document::OpenCell},
+        theme::Role,
+        widgets::text,
     },
 };
+
+const MAX_ROWS: i32 = 4;
 
 pub(super) struct Check {
     cell: CellId,
@@ -26,6 +32,16 @@ pub fn shown<'a>(app: &'a App, cell: &OpenCell) -> Vec<&'a Problem> {
     let cursor = editor(app).filter(|_| is_edited).map(|editor| editor.cursor());
     let found = check.flat_map(|check| &check.found);
     found.filter(|it| !cursor.is_some_and(|cursor| it.is_being_typed(source, cursor))).collect()
+}
+
+/// The lines under the cell. In a cell of several lines, each says which it is about.
+pub fn remarks(problems: &[&Problem], source: &str, width: i32) -> Vec<Line<'static>> {
+    let remark = |problem: &&Problem| {
+        let line = locate(source, &problem.span).line + 1;
+        let place = if source.contains('\n') { format!("Line {line}: ") } else { String::new() };
+        text::paragraphs(&(place + &problem.message), Role::Warning, width)
+    };
+    text::shortened(problems.iter().flat_map(remark).collect(), MAX_ROWS)
 }
 
 /// Returns whether there was anything new to check.

@@ -107,10 +107,18 @@ fn fill(app: &mut App, mut popup: Popup) {
     let typed = source.get(completion.span.clone()).unwrap_or_default().to_owned();
     let follows_dot = source.get(..cursor).is_some_and(|it| it.ends_with('.'));
     let is_path = matches!(completion.wanted, Wanted::Path(_));
-    if typed.is_empty() && !(popup.is_chosen || follows_dot || is_path) {
+    // One letter after a table is more often its alias than the start of a keyword.
+    let least = if completion.wanted == Wanted::Keyword { 2 } else { 1 };
+    if typed.len() < least && !(popup.is_chosen || follows_dot || is_path) {
         return;
     }
     let mut items = completion.suggestions;
+    // Keywords follow the cell's first word, once that is whole.
+    let first = source.get(..completion.span.start).and_then(|it| it.split_whitespace().next());
+    if first.is_some_and(|word| word.chars().all(|it| it.is_ascii_lowercase())) {
+        let keywords = items.iter_mut().filter(|it| it.kind == SuggestionKind::Keyword);
+        keywords.for_each(|it| it.text.make_ascii_lowercase());
+    }
     match completion.wanted {
         Wanted::Value => items.extend(function_entries().iter().map(|it| {
             Suggestion::new(format!("{}(", it.name), SuggestionKind::Function, &it.usage)
