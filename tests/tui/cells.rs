@@ -315,3 +315,12 @@ fn open_notebooks_are_shown_switched_and_closed() {
         see untitled.sql",
     );
 }
+
+#[test]
+fn a_cell_shows_the_diff_of_all_its_writes() {
+    let cells = "-- %%\nCREATE TABLE t AS SELECT 1 AS id, 10 AS n\n-- %%\nUPDATE t SET n = 20; UPDATE t SET n = 30";
+    check(
+        &[("notebooks/a.sql", cells)],
+        "press R j\nsee D diff\npress D\nsee v0 → v2\nsee 10 → 30",
+    );
+}

@@ -51,6 +51,8 @@ pub(super) static CELL: Group = Group {
         .hint("result"),
         SHOW_VIOLATIONS,
         Command::new("Preview the cell's writes", &["p"], run::preview).hint("preview"),
+        Command::new("Show what the cell changed", &["D"], writes::show_diff)
+            .urgent_hint("diff", writes::can_undo_selected),
         Command::new("Undo the last write", &["w"], writes::ask_to_undo)
             .urgent_hint("undo write", writes::can_undo_selected),
         Command::new("Add a cell above", &["a"], |app| app.notebook.add_cell(0)),

@@ -1,4 +1,4 @@
-//! Undoing what a cell wrote, through RESTORE statements that the user has read.
+//! What a cell wrote: showing it, and undoing it through RESTORE statements that the user has read.
 
 use chrono::Utc;
 
@@ -12,6 +12,7 @@ use crate::{
     tui::{
         app::{Action, App},
         overlays::{Choice, Menu, Overlay},
+        screens::tables::history,
     },
 };
 
@@ -48,6 +49,16 @@ pub fn can_undo_selected(app: &App) -> bool {
     let cell = app.notebook.current().and_then(|document| document.selected_cell());
     let writes = cell.and_then(|cell| cell.writes.as_ref());
     writes.is_some_and(|(_, writes)| writes.iter().any(|it| it.version_before.is_some()))
+}
+
+/// Of the last table that the selected cell changed.
+pub fn show_diff(app: &mut App) {
+    let cell = app.notebook.current().and_then(|document| document.selected_cell());
+    let written = cell.and_then(|cell| cell.writes.as_ref()?.1.last());
+    match written.and_then(|it| Some((app.catalog.find(&it.table)?.clone(), it.clone()))) {
+        Some((table, it)) => history::show_change(app, table, it.version_before, it.version_after),
+        None => app.notify("This cell has changed no table of the workspace."),
+    }
 }
 
 pub(super) fn undo(app: &mut App, cell: CellId, writes: Vec<Written>) {

@@ -56,6 +56,12 @@ pub fn show_last_change(app: &mut App, table: TableName) {
     compare(app, table, None, None);
 }
 
+/// Shows what happened to a table between two versions, from any screen.
+pub fn show_change(app: &mut App, table: TableName, before: Option<u64>, after: u64) {
+    show_table(app, table.clone());
+    compare(app, table, Some(after), before);
+}
+
 fn compare(app: &mut App, table: TableName, version: Option<u64>, other: Option<u64>) {
     app.tables.show_sheet(Sheet::History);
     (app.tables.diff, app.tables.is_in_sheet) = (Some(DiffView::new(table.clone())), true);
