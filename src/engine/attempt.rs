@@ -188,7 +188,12 @@ impl<'a> Attempt<'a> {
         if let Some(snapshot) = self.pinned.get(table.folder()) {
             return Ok(snapshot.clone());
         }
-        let snapshot = table.snapshot().await?;
+        let wanted = self.session.versions.iter().filter(|(name, _)| *name == table.to_string());
+        let wanted = wanted.map(|(_, version)| *version).max();
+        let snapshot = match wanted {
+            Some(version) => table.snapshot_at(Moment::Version(version)).await?,
+            None => table.snapshot().await?,
+        };
         self.pinned.insert(table.folder().to_owned(), snapshot.clone());
         Ok(snapshot)
     }

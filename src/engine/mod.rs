@@ -7,12 +7,14 @@ pub mod files;
 mod information;
 mod memory;
 pub mod plan;
+mod refine;
 mod relations;
 mod runtime;
 mod session;
 mod settings;
 pub mod spark;
 mod statements;
+mod timing;
 mod zoned;
 
 use std::{path::Path, time::Duration};
@@ -26,9 +28,11 @@ use futures::FutureExt;
 use self::attempt::Attempt;
 pub use self::{
     error::{Cause, EngineError},
+    refine::{Refinement, Sort},
     runtime::Options,
     session::{Session, TemporaryView},
     spark::functions::manual::{FunctionEntry, function_entries},
+    timing::{Operator, TimedPlan},
 };
 use crate::{
     lake::{Catalog, LakeError, Monitor, Receipt, Store},

@@ -30,6 +30,8 @@ pub struct Session {
     pub refreshes_fully: bool,
     /// A RESTORE then fails unless its table is at this version.
     pub restores_only_from: Option<u64>,
+    /// Tables that are read at the latest of the versions given here, by name.
+    pub versions: Vec<(String, u64)>,
     pub(super) settings: Settings,
     pub parameters: Parameters,
     pub(super) variables: Variables,
@@ -59,6 +61,7 @@ impl Session {
             is_dry_run: false,
             refreshes_fully: false,
             restores_only_from: None,
+            versions: Vec::new(),
             settings,
             temporary_views: BTreeMap::new(),
         }

@@ -59,7 +59,7 @@ fn zoned_schema(schema: &Schema, zone: Zone) -> SchemaRef {
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
-fn zoned(ty: &DataType, zone: &str) -> DataType {
+pub(super) fn zoned(ty: &DataType, zone: &str) -> DataType {
     match ty {
         DataType::Timestamp(unit, Some(_)) => DataType::Timestamp(*unit, Some(zone.into())),
         _ => with_parts(ty, |part| zoned(part, zone)),

@@ -9,8 +9,8 @@ use futures::{
 use tokio::task::JoinError;
 
 use super::{
-    Ending, EventKind, Failure, Job, JobContext, Output, catalog, course, export, history, runner,
-    statements,
+    Ending, EventKind, Failure, Job, JobContext, Output, catalog, course, export, history,
+    requests, runner, statements,
 };
 use crate::{
     engine::EngineError,
@@ -29,7 +29,7 @@ pub(super) fn start(
     job: Job,
 ) -> BoxFuture<'static, (Result<(), Ending>, Instant)> {
     let turn = match &job {
-        Job::RunSql { session: Some(id), .. } => {
+        Job::RunSql { session: Some(id), .. } | Job::TimePlan { session: id, .. } => {
             Some(context.shared.sessions.queue(*id, context.engine(), None))
         }
         Job::RunCell { session, lakehouse, .. } => {
@@ -71,6 +71,14 @@ async fn run(
         Job::Export(request) => return export::export(context, session, request).await,
         Job::ExportResult { result, format, file } => {
             return export::export_result(context, result, format, file).await;
+        }
+        Job::Examine { result, request } => {
+            let work = requests::answer(context, result, request);
+            return context.monitor.unless_cancelled(work).await;
+        }
+        Job::TimePlan { sql, .. } => {
+            let work = requests::time_cell(context, session, &sql);
+            return context.monitor.unless_cancelled(work).await;
         }
         Job::OpenTables(names) => return catalog::open_tables(context, names).await,
         Job::Explore(inquiry) => return super::explore::explore(context, inquiry).await,

@@ -5,7 +5,7 @@ use std::{ops::Range, path::PathBuf, sync::Arc, time::Duration};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{JobId, KeptRun, RecoveredDraft, ResultId, Run, TaskRun, Written};
+use super::{Answer, JobId, KeptRun, RecoveredDraft, ResultId, Run, TaskRun, Written};
 use crate::{
     flow::Flow,
     lake::{Layer, Progress, Receipt, SchemaName, TableName},
@@ -39,6 +39,7 @@ pub enum EventKind {
         result: ResultId,
         page: Page,
     },
+    Examined(Answer),
     TablesListed(Vec<TableEntry>),
     Found(super::Finding),
     TableOpened {

@@ -60,7 +60,7 @@ pub(super) async fn export(
     Ok(sink.staged.map_or(Ok(()), StagedFile::commit)?)
 }
 
-/// The grid holds only text, and only as far as it was read, so the query runs again.
+/// All the rows, filtered and sorted as the grid shows them.
 pub(super) async fn export_result(
     context: &JobContext,
     result: ResultId,
@@ -72,11 +72,8 @@ pub(super) async fn export_result(
         let message = format!("{} already exists. Choose another name.", file.display());
         return Err(Ending::Failed(Failure::of(message)));
     }
-    let (mut session, statement) = context.shared.results.origin(result)?;
-    session.is_dry_run = true;
-    let Outcome::Rows(rows) = execute(context, &mut session, &statement).await? else {
-        return Err(Ending::Failed(Failure::of("Only the result of a query can be exported")));
-    };
+    let held = context.shared.results.get(result)?;
+    let rows = context.monitor.unless_cancelled(held.rows(context)).await?;
     let mut sink = Sink { format, path: Some(path), staged: None, results: 0 };
     context
         .monitor

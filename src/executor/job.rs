@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use super::{Keep, Written};
+use super::{Keep, Request, Written};
 use crate::{
     flow::Selection,
     lake::TableName,
@@ -46,6 +46,10 @@ pub enum Job {
     ExportResult { result: ResultId, format: Format, file: PathBuf },
     /// Answers with `PageFetched`. Any page can be asked for, in any order.
     FetchPage { result: ResultId, page: usize },
+    /// Looks at the whole of an open result. Each request says how it is answered.
+    Examine { result: ResultId, request: Request },
+    /// Times the query of the last statement, writes nothing, and answers as `Request::Plan` does.
+    TimePlan { session: SessionId, sql: String },
     /// Answers with `TablesListed` at once, from the folders alone.
     ListTables,
     /// Answers with one `TableOpened` for each table, in order.

@@ -4,6 +4,7 @@
 
 mod catalog;
 mod course;
+mod cursor;
 mod describe;
 mod dispatch;
 mod editing;
@@ -15,6 +16,7 @@ mod history_tables;
 mod job;
 mod keeping;
 mod kept_runs;
+mod requests;
 mod results;
 mod run;
 mod runner;
@@ -38,13 +40,14 @@ use futures::FutureExt;
 pub use job::{Export, Job, JobId, ResultId, RunRequest, SessionId};
 pub use keeping::{Keep, RecoveredDraft};
 pub use kept_runs::{KeptOutput, KeptRun};
+pub use requests::{Answer, Place, PlanTimes, Request, Sample, Search};
 pub use run::{Run, TaskRun, TaskState};
 use tokio::runtime::Runtime;
 use tokio_util::task::TaskTracker;
 pub use writes::Written;
 
 use self::{results::Results, statements::Sessions};
-pub use crate::engine::Options;
+pub use crate::engine::{Operator, Options, Refinement, Sort};
 use crate::{
     engine::{Engine, EngineError},
     lake::{Monitor, Progress, Store, local_store},

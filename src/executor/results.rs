@@ -1,181 +1,120 @@
-//! Results that a grid pages through. A query runs only as far as it is read, and the pages that
-//! have been read wait on disk, so a result of any size takes little memory.
+//! The open results: where each came from, and how it is filtered and sorted.
 
 use std::{
-    collections::{HashMap, VecDeque},
-    fs::File,
-    io::{self, BufReader, BufWriter, Seek, SeekFrom, Write},
+    collections::HashMap,
     sync::{
         Arc, Mutex,
         atomic::{AtomicU64, Ordering},
     },
-    time::Duration,
 };
 
-use datafusion::{
-    arrow::{array::RecordBatch, datatypes::Field},
-    execution::SendableRecordBatchStream,
-};
-use futures::TryStreamExt;
-use serde::Deserialize;
+use datafusion::arrow::datatypes::Field;
 
-use super::{Column, Ending, Failure, Page, ResultId, ResultSet, lock};
+use super::{
+    Column, Ending, Failure, JobContext, Page, Refinement, ResultId, ResultSet, cursor::Cursor,
+    lock, statements::execute,
+};
 use crate::{
-    engine::{Rows, Session, spark::type_name},
-    output::Formatter,
+    engine::{Outcome, Rows, Session, spark::type_name},
     sql::Statement,
 };
 
-type Cells = Vec<Vec<Option<String>>>;
+type SharedCursor = Arc<tokio::sync::Mutex<Cursor>>;
 
 #[derive(Default)]
 pub(super) struct Results {
-    cursors: Mutex<HashMap<ResultId, Arc<tokio::sync::Mutex<Cursor>>>>,
-    /// What gave each result.
-    origins: Mutex<HashMap<ResultId, (Session, Statement)>>,
+    open: Mutex<HashMap<ResultId, Arc<Held>>>,
     last_id: AtomicU64,
 }
 
-pub(super) struct Cursor {
-    /// `None` once the query has ended.
-    stream: Option<SendableRecordBatchStream>,
-    /// Why it ended early, for everyone who asks for more.
-    failure: Option<Ending>,
-    unpaged: VecDeque<RecordBatch>,
-    rows_read: usize,
-    first_page: Cells,
-    /// The later pages, and where each starts.
-    spool: Option<File>,
-    offsets: Vec<u64>,
+pub(super) struct Held {
+    pub(super) origin: Arc<Origin>,
+    refinement: Refinement,
+    pub(super) cursor: SharedCursor,
 }
 
-/// A result this small is read to its end, which frees its query and gives the grid a total.
-const READ_AHEAD_ROWS: usize = 20_000;
-const READ_AHEAD_TIME: Duration = Duration::from_millis(30);
+/// A statement's own rows, and the way to get them again.
+pub(super) struct Origin {
+    /// It commits nothing, and reads the versions that the statement first read.
+    pub(super) session: Session,
+    pub(super) statement: Statement,
+    cursor: SharedCursor,
+}
 
 impl Results {
     pub(super) async fn open(
         &self,
         Rows { stream, read }: Rows,
-        origin: (Session, Statement),
+        (mut session, statement): (Session, Statement),
     ) -> Result<ResultSet, Ending> {
-        let columns =
-            stream.schema().fields().iter().map(|field| Column::of(field, true)).collect();
-        let (failure, unpaged, rows_read, first_page, spool, offsets) = Default::default();
-        let mut cursor = Cursor {
-            stream: Some(stream),
-            failure,
-            unpaged,
-            rows_read,
-            first_page,
-            spool,
-            offsets,
+        (session.is_dry_run, session.versions) = (true, read);
+        let cursor: SharedCursor = Arc::new(Cursor::open(stream).await?.into());
+        let origin = Arc::new(Origin { session, statement, cursor: cursor.clone() });
+        self.add(Held { origin, refinement: Refinement::default(), cursor }).await
+    }
+
+    pub(super) async fn refine(
+        &self,
+        context: &JobContext,
+        held: &Held,
+        refinement: Refinement,
+    ) -> Result<ResultSet, Ending> {
+        let origin = held.origin.clone();
+        let cursor = if refinement == Refinement::default() {
+            origin.cursor.clone()
+        } else {
+            let rows = origin.rows(context, &refinement).await?;
+            Arc::new(Cursor::open(rows.stream).await?.into())
         };
-        cursor.read_up_to(Page::ROWS + 1).await?;
-        tokio::time::timeout(READ_AHEAD_TIME, cursor.read_up_to(READ_AHEAD_ROWS))
-            .await
-            .unwrap_or(Ok(()))?;
-        cursor.first_page = cursor.cut_page()?;
-        let first_page = cursor.page(0).await?;
-        let id = ResultId(self.last_id.fetch_add(1, Ordering::Relaxed));
-        lock(&self.cursors).insert(id, Arc::new(cursor.into()));
-        lock(&self.origins).insert(id, origin);
-        Ok(ResultSet { id, columns, first_page, read })
+        self.add(Held { origin, refinement, cursor }).await
     }
 
     pub(super) async fn page(&self, result: ResultId, index: usize) -> Result<Page, Ending> {
-        let cursor = lock(&self.cursors).get(&result).cloned().ok_or(Ending::Cancelled)?;
-        cursor.lock().await.page(index).await
+        self.get(result)?.page(index).await
     }
 
-    pub(super) fn origin(&self, result: ResultId) -> Result<(Session, Statement), Ending> {
-        lock(&self.origins).get(&result).cloned().ok_or(Ending::Cancelled)
+    pub(super) fn get(&self, result: ResultId) -> Result<Arc<Held>, Ending> {
+        lock(&self.open).get(&result).cloned().ok_or(Ending::Cancelled)
     }
 
     pub(super) fn remove(&self, result: ResultId) -> impl Send + use<> {
-        lock(&self.origins).remove(&result);
-        lock(&self.cursors).remove(&result)
+        lock(&self.open).remove(&result)
+    }
+
+    async fn add(&self, held: Held) -> Result<ResultSet, Ending> {
+        let (first_page, schema) = (held.page(0).await?, held.cursor.lock().await.schema());
+        let columns = schema.fields().iter().map(|field| Column::of(field, true)).collect();
+        let read = held.origin.session.versions.clone();
+        let id = ResultId(self.last_id.fetch_add(1, Ordering::Relaxed));
+        lock(&self.open).insert(id, Arc::new(held));
+        Ok(ResultSet { id, columns, first_page, read })
     }
 }
 
-impl Cursor {
-    /// A page past the end is empty.
-    async fn page(&mut self, index: usize) -> Result<Page, Ending> {
-        while self.offsets.len() < index {
-            self.read_up_to((self.offsets.len() + 2) * Page::ROWS + 1).await?;
-            let cells = self.cut_page()?;
-            if cells.is_empty() {
-                break;
-            }
-            self.store(&cells).map_err(spool_failure)?;
-            tokio::task::yield_now().await;
-        }
-        let rows = match index.checked_sub(1) {
-            Some(later) => self.load(later).map_err(spool_failure)?,
-            None => self.first_page.clone(),
-        };
-        let has_ended = self.stream.is_none() && self.failure.is_none();
-        Ok(Page { index, rows, total_rows: has_ended.then_some(self.rows_read) })
+impl Held {
+    pub(super) async fn page(&self, index: usize) -> Result<Page, Ending> {
+        self.cursor.lock().await.page(index).await
     }
 
-    async fn read_up_to(&mut self, rows: usize) -> Result<(), Ending> {
-        while let Some(stream) = self.stream.as_mut().filter(|_| self.rows_read < rows) {
-            match stream.try_next().await {
-                Ok(Some(batch)) => {
-                    self.rows_read += batch.num_rows();
-                    self.unpaged.push_back(batch);
-                }
-                Ok(None) => self.stream = None,
-                Err(error) => (self.stream, self.failure) = (None, Some(error.into())),
-            }
-        }
-        self.failure.clone().map_or(Ok(()), Err)
-    }
-
-    fn cut_page(&mut self) -> Result<Cells, Ending> {
-        let mut cells = Cells::new();
-        while cells.len() < Page::ROWS
-            && let Some(batch) = self.unpaged.pop_front()
-        {
-            let count = batch.num_rows().min(Page::ROWS - cells.len());
-            if count < batch.num_rows() {
-                self.unpaged.push_front(batch.slice(count, batch.num_rows() - count));
-            }
-            let formatters = batch
-                .columns()
-                .iter()
-                .map(|column| Formatter::new(column))
-                .collect::<Result<Vec<_>, _>>()?;
-            cells.extend((0..count).map(|row| formatters.iter().map(|it| it.value(row)).collect()));
-        }
-        Ok(cells)
-    }
-
-    fn store(&mut self, cells: &Cells) -> io::Result<()> {
-        let spool = match self.spool.take() {
-            Some(spool) => spool,
-            None => tempfile::tempfile()?,
-        };
-        let spool = self.spool.insert(spool);
-        self.offsets.push(spool.seek(SeekFrom::End(0))?);
-        let mut out = BufWriter::new(spool);
-        serde_json::to_writer(&mut out, cells)?;
-        out.flush()
-    }
-
-    fn load(&mut self, stored: usize) -> io::Result<Cells> {
-        let (Some(spool), Some(offset)) = (&mut self.spool, self.offsets.get(stored)) else {
-            return Ok(Cells::new());
-        };
-        spool.seek(SeekFrom::Start(*offset))?;
-        Ok(Cells::deserialize(&mut serde_json::Deserializer::from_reader(BufReader::new(spool)))?)
+    /// All that the grid shows, with its types.
+    pub(super) async fn rows(&self, context: &JobContext) -> Result<Rows, Ending> {
+        self.origin.rows(context, &self.refinement).await
     }
 }
 
-fn spool_failure(error: io::Error) -> Ending {
-    Ending::Failed(Failure::of(format!(
-        "Can't keep the result's pages in the temporary folder: {error}"
-    )))
+impl Origin {
+    /// Only a result that is too large to hold is computed again.
+    async fn rows(&self, context: &JobContext, refinement: &Refinement) -> Result<Rows, Ending> {
+        let kept = self.cursor.lock().await.replay().await;
+        let rows = match kept {
+            Some(stream) => Rows { stream, read: self.session.versions.clone() },
+            None => match execute(context, &mut self.session.clone(), &self.statement).await? {
+                Outcome::Rows(rows) => rows,
+                _ => return Err(Ending::Failed(Failure::of("The statement gives no rows now"))),
+            },
+        };
+        Ok(context.engine().refine(&self.session, rows, refinement).await?)
+    }
 }
 
 impl Column {

@@ -34,6 +34,10 @@ impl<'a> Formatter<'a> {
         Self::with_style(array, Style::Text)
     }
 
+    pub fn json(array: &'a dyn Array) -> Result<Self, OutputError> {
+        Self::with_style(array, Style::Json)
+    }
+
     /// The text of a row, or `None` for NULL and past the end.
     pub fn value(&self, row: usize) -> Option<String> {
         let mut text = String::new();

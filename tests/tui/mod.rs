@@ -8,6 +8,7 @@ mod notebook;
 mod pictures;
 mod preferences;
 mod random;
+mod results;
 mod tables;
 
 use std::fs;

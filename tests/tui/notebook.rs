@@ -96,10 +96,13 @@ fn a_huge_result_shows_its_first_page_and_scrolls() {
         &[("notebooks/a.sql", "SELECT a.id FROM range(857) a, range(857) b, range(857) c")],
         "press ctrl+r
         see of 500 rows · more rows below
-        press o z G G G
-        see row 1,500 of 2,000 · more rows below
+        press o z pagedown pagedown pagedown pagedown pagedown pagedown pagedown
+        see of 1,000 · more rows below
+        rush G
+        see reading to the end
         press g
-        see row 1 of 2,000
+        see row 1 of
+        miss reading to the end
         miss …",
     );
 }

@@ -42,7 +42,10 @@ pub(super) async fn explain(
     rows_of([("plan", texts(text.lines()))])
 }
 
-async fn rows_read(attempt: &mut Attempt<'_>, statement: &StatementKind) -> Result<LogicalPlan> {
+pub(in crate::engine) async fn rows_read(
+    attempt: &mut Attempt<'_>,
+    statement: &StatementKind,
+) -> Result<LogicalPlan> {
     let scope = attempt.scope();
     match statement {
         StatementKind::Query(query)

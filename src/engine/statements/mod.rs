@@ -19,6 +19,7 @@ pub(super) use self::{
     copy::identity,
     definition::{declared_column, place_of, table_with},
     describe::history,
+    explain::rows_read,
     insert::{commit_rows, into_columns},
 };
 use super::{Cause, EngineError, Outcome, Result, attempt::Attempt, datasets, error::At};

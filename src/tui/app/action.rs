@@ -106,6 +106,7 @@ impl App {
             }
             Purpose::RunFlow | Purpose::Deliver => matches!(screen, Screen::Flow | Screen::Runs),
             Purpose::LoadSheet | Purpose::LoadDiff | Purpose::Upkeep => screen == Screen::Tables,
+            Purpose::Examine(..) => true,
             Purpose::FetchPage(..) => matches!(screen, Screen::Notebook | Screen::Tables),
             _ => false,
         };

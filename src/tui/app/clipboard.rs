@@ -4,7 +4,7 @@ use super::App;
 use crate::tui::widgets::text::counted;
 
 /// In Base64 this stays under the 1 MiB at which tmux drops a sequence.
-const MAX_SENT_BYTES: usize = 750_000;
+pub(super) const MAX_SENT_BYTES: usize = 750_000;
 
 impl App {
     /// Also says that it did.

@@ -6,7 +6,7 @@ use super::App;
 use crate::tui::{
     Screen,
     commands::{self, Scope, keys},
-    overlays::{Overlay, Pager},
+    overlays::Overlay,
     screens::{flow, notebook, runs, tables},
     widgets::scroll::Motion,
 };
@@ -22,6 +22,9 @@ impl App {
             (None, Screen::Model) => vec![Scope::Model],
             (None, Screen::Runs) => vec![Scope::Runs],
         };
+        if scopes.first() == Some(&Scope::Result) {
+            scopes.insert(1, Scope::Grid);
+        }
         if !scopes.iter().any(Scope::is_typing) {
             scopes.extend([Scope::Moving, Scope::Browsing]);
         }
@@ -50,13 +53,8 @@ impl App {
             let pages = grid.missing_pages();
             self.jobs.fetch_pages(result, pages);
         }
+        self.seek_after_motion(motion == Motion::Last);
         has_moved
-    }
-
-    pub fn inspect_value(&mut self) {
-        let current = self.grid_mut().and_then(|grid| grid.current());
-        let pager = current.map(|(column, value)| Pager::value(column, value));
-        self.overlays.extend(pager.map(Overlay::Pager));
     }
 
     /// Goes out one level: out of the zoom, and then to the screen's first pane.

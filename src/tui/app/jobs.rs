@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Effect;
+use super::{Effect, examine::Examination};
 use crate::{
     executor::{EventKind, Job, JobId, ResultId, SessionId},
     tui::{Exit, screens::notebook::CellId, widgets::grid::Grid},
@@ -30,6 +30,9 @@ pub enum Purpose {
     KeepOutputs,
     LoadOutputs(SessionId),
     FetchPage(ResultId, usize),
+    Examine(ResultId, Examination),
+    /// What a chart or a plan shows.
+    FillOverlay,
     Export,
     ListTables,
     OpenTables,
@@ -95,7 +98,7 @@ impl Jobs {
     }
 
     pub fn release(&mut self, result: ResultId) {
-        self.abandon(|purpose| matches!(purpose, Purpose::FetchPage(of, _) if of == result));
+        self.abandon(|purpose| matches!(purpose, Purpose::FetchPage(of, _) | Purpose::Examine(of, _) if of == result));
         self.effects.push(Effect::Release(result));
     }
 
@@ -145,6 +148,6 @@ impl Purpose {
     /// Whether the user asked for the job, and may want to stop it.
     pub fn is_users_work(self) -> bool {
         matches!(self, Self::RunCell(_) | Self::RunFlow | Self::Deliver | Self::Export)
-            || self == Self::Upkeep
+            || matches!(self, Self::Upkeep | Self::Examine(..))
     }
 }

@@ -3,6 +3,8 @@
 mod action;
 pub mod catalog;
 mod clipboard;
+mod copy_rows;
+mod examine;
 mod export;
 mod frame;
 pub mod history;
@@ -23,7 +25,7 @@ use self::{
 };
 use super::{
     Exit, ImageFormat, Preferences, Screen, Start,
-    overlays::{Menu, Overlay, rows},
+    overlays::{Menu, Overlay, chart, plan, rows},
     screens::{
         flow::{self, FlowScreen},
         model::ModelScreen,
@@ -248,6 +250,13 @@ impl App {
             Purpose::KeepOutputs => {}
             Purpose::Save(session) => notebook::save::receive(self, session, kind),
             Purpose::FetchPage(result, _) => self.receive_page(result, kind),
+            Purpose::Examine(result, what) => self.receive_examination(result, what, kind),
+            Purpose::FillOverlay
+                if self.overlays.iter().any(|it| matches!(it, Overlay::Plan(_))) =>
+            {
+                plan::receive(self, kind);
+            }
+            Purpose::FillOverlay => chart::receive(self, kind),
             Purpose::Export => self.receive_export(kind),
             Purpose::ListTables | Purpose::OpenTables => {
                 if matches!(kind, EventKind::Ended { .. }) {
@@ -273,10 +282,14 @@ impl App {
         }
     }
 
-    fn receive_page(&mut self, result: ResultId, kind: EventKind) {
+    fn grid_of(&mut self, result: ResultId) -> Option<&mut Grid> {
         let overlaid = self.overlays.iter_mut().filter_map(|it| it.rows_mut()?.grid.ready_mut());
         let mut grids = self.notebook.grids_mut().chain(self.tables.grid_mut()).chain(overlaid);
-        let Some(grid) = grids.find(|grid| grid.result == Some(result)) else { return };
+        grids.find(|grid| grid.result == Some(result))
+    }
+
+    fn receive_page(&mut self, result: ResultId, kind: EventKind) {
+        let Some(grid) = self.grid_of(result) else { return };
         match kind {
             EventKind::PageFetched { page, .. } => grid.add_page(page),
             EventKind::Ended { ending: Ending::Failed(failure), .. } => {

@@ -9,6 +9,10 @@ use crate::tui::{
     widgets::scroll::Motion,
 };
 
+/// What opens over a screen can be pictured too.
+pub(super) const SCREENSHOT: Command =
+    Command::new("Take a screenshot", &["f12"], |app| app.take_picture(ImageFormat::Png));
+
 pub(super) static ANYWHERE: Group = Group {
     title: "Anywhere",
     mode: "",
@@ -24,7 +28,7 @@ pub(super) static ANYWHERE: Group = Group {
         Command::new("Cancel what is running", &["ctrl+c"], App::cancel)
             .urgent_hint("cancel", App::is_working),
         Command::new("Switch the theme", &["ctrl+t"], App::switch_theme),
-        Command::new("Take a screenshot", &["f12"], |app| app.take_picture(ImageFormat::Png)),
+        SCREENSHOT,
         Command::new("Take a screenshot as SVG", &[], |app| app.take_picture(ImageFormat::Svg)),
         Command::new("Take a screenshot as text", &[], |app| app.take_picture(ImageFormat::Text)),
         Command::new("Give the mouse to the terminal, or take it back", &[], App::toggle_mouse),
@@ -91,6 +95,9 @@ pub(super) static PAGER: Group = Group {
     title: "In the help or a value",
     mode: "read",
     arrows: "↑↓",
-    commands: &[Command::new("Close", &["esc", "enter", "q", "?", "ctrl+c"], overlays::dismiss)
-        .hint("close")],
+    commands: &[
+        SCREENSHOT,
+        Command::new("Close", &["esc", "enter", "q", "?", "ctrl+c"], overlays::dismiss)
+            .hint("close"),
+    ],
 };

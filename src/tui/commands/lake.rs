@@ -13,7 +13,7 @@ pub(super) static RESULT: Group = Group {
     mode: "result",
     arrows: "↑↓←→",
     commands: &[
-        Command::new("Inspect the value", &["enter"], App::inspect_value).hint("inspect"),
+        Command::new("Inspect the value", &["enter"], |app| app.inspect(false)).hint("inspect"),
         Command::new("Go to the cell's next result", &["o"], |app| app.notebook.next_result())
             .when(|app| app.screen == Screen::Notebook && app.notebook.has_several_results())
             .hint("next result"),
@@ -28,8 +28,9 @@ pub(super) static ROWS: Group = Group {
     mode: "rows",
     arrows: "↑↓←→",
     commands: &[
-        Command::new("Inspect the value", &["enter"], App::inspect_value).hint("inspect"),
+        Command::new("Inspect the value", &["enter"], |app| app.inspect(false)).hint("inspect"),
         Command::new("Export the rows to a file", &["e"], App::ask_for_export_file).hint("export"),
+        super::general::SCREENSHOT,
         Command::new("Close", &["esc", "q", "p", "v", "ctrl+c"], overlays::dismiss).hint("close"),
     ],
 };

@@ -3,6 +3,7 @@
 mod editing;
 mod flow;
 mod general;
+mod grid;
 mod keymap;
 pub mod keys;
 mod lake;
@@ -53,6 +54,8 @@ pub enum Scope {
     Find,
     Sidebar,
     Result,
+    Grid,
+    Chart,
     Flow,
     Tables,
     Model,
@@ -163,7 +166,7 @@ impl Command {
 }
 
 impl Scope {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 19] = [
         Self::Anywhere,
         Self::Browsing,
         Self::Moving,
@@ -174,6 +177,8 @@ impl Scope {
         Self::Find,
         Self::Sidebar,
         Self::Result,
+        Self::Grid,
+        Self::Chart,
         Self::Flow,
         Self::Tables,
         Self::Model,
@@ -197,6 +202,8 @@ impl Scope {
             Self::Find => &editing::FIND,
             Self::Sidebar => &notebook::SIDEBAR,
             Self::Result => &lake::RESULT,
+            Self::Grid => &grid::GRID,
+            Self::Chart => &grid::CHART,
             Self::Flow => &flow::FLOW,
             Self::Rows => &lake::ROWS,
             Self::Tables => &tables::TABLES,

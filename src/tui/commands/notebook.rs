@@ -4,6 +4,7 @@ use super::{Command, Group, SHOW_VIOLATIONS};
 use crate::{
     tui::{
         app::jobs::Purpose,
+        overlays::plan,
         screens::notebook::{
             Focus, editing, history, kept, operations, outline, run, save, sidebar, tabs, writes,
         },
@@ -55,6 +56,7 @@ pub(super) static CELL: Group = Group {
             .urgent_hint("diff", writes::can_undo_selected),
         Command::new("Undo the last write", &["w"], writes::ask_to_undo)
             .urgent_hint("undo write", writes::can_undo_selected),
+        Command::new("Show the query's plan and timings", &["T"], plan::open_on_cell),
         Command::new("Add a cell above", &["a"], |app| app.notebook.add_cell(0)),
         Command::new("Add a cell below", &["b"], |app| app.notebook.add_cell(1)).hint("add"),
         Command::new("Run all cells", &["R"], run::run_all).hint("run all"),

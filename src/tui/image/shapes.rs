@@ -16,7 +16,7 @@ const RING: &str = "m1 13a5 5 0 1 0 10 0a5 5 0 1 0-10 0";
 
 /// Whether a run of the symbol is one longer shape.
 pub fn stretches(symbol: &str) -> bool {
-    matches!(symbol, "─" | "━" | "┄")
+    matches!(symbol, "─" | "━" | "┄" | "█")
 }
 
 /// The element for `cells` of the symbol from the corner (`left`, `top`), or `None` for text.
@@ -26,6 +26,11 @@ pub fn draw(symbol: &str, left: u32, top: u32, cells: u32, color: Color) -> Opti
         "─" => (across(), LIGHT),
         "━" => (across(), HEAVY),
         "┄" => (across(), DASHED),
+        "█" => (format!("m0 1h{0}v24h-{0}z", cells * CELL_WIDTH), SOLID),
+        "▉" | "▊" | "▋" | "▌" | "▍" | "▎" | "▏" => {
+            let eighths = u32::from('▐') - u32::from(symbol.chars().next()?);
+            (format!("m0 1h{0}v24h-{0}z", eighths * CELL_WIDTH / 8), SOLID)
+        }
         "▁" | "▂" | "▃" | "▄" | "▅" | "▆" => {
             let eighths = u32::from(symbol.chars().next()?) - u32::from('▀');
             (format!("m2 21h8v-{}h-8z", eighths * 5 / 2), SOLID)
@@ -81,7 +86,7 @@ fn fixed_shape(symbol: &str) -> Option<(&'static str, &'static str)> {
 /// The low eight bits of a Braille pattern's code point are its dots.
 fn braille(symbol: &str) -> Option<String> {
     const DOTS: [(i32, i32); 8] =
-        [(3, 8), (3, 13), (3, 18), (9, 8), (9, 13), (9, 18), (3, 23), (9, 23)];
+        [(3, 3), (3, 10), (3, 16), (9, 3), (9, 10), (9, 16), (3, 23), (9, 23)];
     let bits = u32::from(symbol.chars().next().filter(|c| ('⠀'..='⣿').contains(c))?);
     let raised = DOTS.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
     Some(raised.map(|(_, (x, y))| format!("m{x} {y}h0m-{x}-{y}")).collect())

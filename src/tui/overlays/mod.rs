@@ -1,9 +1,12 @@
 //! What opens over a screen and takes its keys: menus, prompts, pagers and rows.
 
+pub mod chart;
 pub mod help;
+pub mod inspector;
 mod menu;
 mod pager;
 pub mod palette;
+pub mod plan;
 mod prompt;
 pub mod rows;
 
@@ -17,7 +20,7 @@ pub use self::{
     prompt::{Prompt, Question},
 };
 use super::{
-    app::App,
+    app::{App, jobs::Purpose},
     commands::Scope,
     theme::Role,
     widgets::{
@@ -34,6 +37,8 @@ const PADDING: (i32, i32) = (3, 2);
 pub enum Overlay {
     Menu(Menu),
     Prompt(Prompt),
+    Chart(chart::Chart),
+    Plan(Pager),
     Pager(Pager),
     Rows(rows::Rows),
 }
@@ -45,14 +50,18 @@ pub fn accept(app: &mut App) {
         }
         Some(Overlay::Prompt(prompt)) => prompt.answer(app),
         Some(Overlay::Rows(rows)) => rows.close(&mut app.jobs),
-        Some(Overlay::Pager(_)) | None => {}
+        Some(Overlay::Chart(_) | Overlay::Plan(_) | Overlay::Pager(_)) | None => {}
     }
 }
 
 /// Closes the overlay. If it was a step towards quitting or running the flow, that is off too.
 pub fn dismiss(app: &mut App) {
-    if let Some(Overlay::Rows(rows)) = app.overlays.pop() {
-        rows.close(&mut app.jobs);
+    match app.overlays.pop() {
+        Some(Overlay::Rows(rows)) => rows.close(&mut app.jobs),
+        Some(Overlay::Chart(_) | Overlay::Plan(_)) => {
+            app.jobs.abandon(|purpose| purpose == Purpose::FillOverlay);
+        }
+        _ => {}
     }
     app.notebook.after_saving = None;
 }
@@ -61,16 +70,17 @@ impl Overlay {
     pub fn scopes(&self) -> Vec<Scope> {
         match self {
             Self::Menu(_) | Self::Prompt(_) => vec![Scope::Menu],
-            Self::Pager(_) => vec![Scope::Pager, Scope::Moving],
-            Self::Rows(_) => vec![Scope::Rows, Scope::Moving],
+            Self::Chart(_) => vec![Scope::Chart],
+            Self::Pager(_) | Self::Plan(_) => vec![Scope::Pager, Scope::Moving],
+            Self::Rows(_) => vec![Scope::Rows, Scope::Grid, Scope::Moving],
         }
     }
 
     pub fn go(&mut self, motion: Motion) {
         match self {
             Self::Menu(menu) => menu.go(motion),
-            Self::Prompt(_) | Self::Rows(_) => {}
-            Self::Pager(pager) => pager.scroll.shift(motion),
+            Self::Prompt(_) | Self::Chart(_) | Self::Rows(_) => {}
+            Self::Pager(pager) | Self::Plan(pager) => pager.scroll.shift(motion),
         }
     }
 
@@ -78,7 +88,7 @@ impl Overlay {
         match self {
             Self::Menu(menu) => menu.edit(change),
             Self::Prompt(prompt) => change(&mut prompt.field),
-            Self::Pager(_) | Self::Rows(_) => {}
+            Self::Chart(_) | Self::Plan(_) | Self::Pager(_) | Self::Rows(_) => {}
         }
     }
 
@@ -91,7 +101,8 @@ impl Overlay {
         match self {
             Self::Menu(menu) => menu.draw(canvas),
             Self::Prompt(prompt) => prompt.draw(canvas),
-            Self::Pager(pager) => pager.draw(canvas),
+            Self::Chart(chart) => chart.draw(canvas, waited),
+            Self::Pager(pager) | Self::Plan(pager) => pager.draw(canvas),
             Self::Rows(rows) => rows.draw(canvas, waited),
         }
     }

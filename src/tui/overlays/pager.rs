@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
-use ratatui::{style::Stylize, text::Line};
+use ratatui::text::Line;
 
-use super::{draw_box, inner_width};
+use super::{draw_box, inner_width, inspector::value_lines};
 use crate::{
     executor::Column,
     output,
@@ -41,13 +41,7 @@ impl Pager {
         let title = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ");
         let width = value.map_or(0, str::len).max(title.len() + 2).clamp(40, 100) as i32;
         let value = value.map(str::to_owned);
-        Self::new(&title, width, move |width| match &value {
-            None => vec![Role::Faint.span("null").italic().into()],
-            Some(value) => value
-                .split('\n')
-                .flat_map(|line| text::wrap(&Role::Text.span(line).into(), width))
-                .collect(),
-        })
+        Self::new(&title, width, move |width| value_lines(value.as_deref(), width))
     }
 
     pub(super) fn draw(&self, canvas: &mut Canvas<'_>) {

@@ -27,6 +27,8 @@ pub struct Prompt {
 pub enum Question {
     CellTitle,
     FillValue,
+    RowFilter,
+    RowSearch,
     NotebookName(SessionId),
     ExportFile(ResultId),
 }
@@ -37,11 +39,19 @@ impl Prompt {
         app.overlays.push(Overlay::Prompt(prompt));
     }
 
+    /// For an answer that a job refused.
+    pub fn ask_again(app: &mut App, question: Question, answer: &str, objection: String) {
+        let prompt = Self { question, field: Field::new(answer), objection: Some(objection) };
+        app.overlays.push(Overlay::Prompt(prompt));
+    }
+
     pub(super) fn answer(self, app: &mut App) {
         let answer = self.field.text();
         let outcome = match self.question {
             Question::CellTitle => return operations::set_title(app, answer.trim()),
             Question::FillValue => return cleaning::fill(app, &answer),
+            Question::RowFilter => return app.filter(answer.trim()),
+            Question::RowSearch => app.search(&answer),
             Question::NotebookName(session) => save::save_as(app, session, answer.trim()),
             Question::ExportFile(result) => app.export(result, answer.trim()),
         };
@@ -54,10 +64,20 @@ impl Prompt {
         let (title, placeholder, advice) = match self.question {
             Question::CellTitle => ("Cell title", "No title", "The flow and the runs show it too."),
             Question::FillValue => ("Fill NULLs with", "0", "The value itself, without quotes."),
+            Question::RowFilter => (
+                "Keep the rows where",
+                "amount > 100 AND town LIKE 'B%'",
+                "A SQL condition on the columns, over the whole result. Leave it empty for all rows.",
+            ),
+            Question::RowSearch => (
+                "Search the rows",
+                "Text in any column",
+                "From the cursor down, in any letter case. Then n finds the next and N the previous.",
+            ),
             Question::ExportFile(_) => (
                 "Export the result to",
                 "sales.xlsx",
-                "A new file in the workspace: .csv, .xlsx, .parquet, .json, .jsonl or .md. The query runs again.",
+                "A new file in the workspace: .csv, .xlsx, .parquet, .json, .jsonl or .md. It gets all the rows, filtered and sorted as here.",
             ),
             Question::NotebookName(_) => (
                 "Save the notebook as",

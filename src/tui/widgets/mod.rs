@@ -1,6 +1,7 @@
 //! The parts that screens and overlays are drawn from. None of them knows the app.
 
 pub mod canvas;
+pub mod chart;
 pub mod code;
 pub mod editor;
 pub mod grid;

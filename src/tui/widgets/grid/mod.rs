@@ -1,33 +1,28 @@
 //! A result of any size. It holds only the pages around its cursor, and says which it wants next.
 
+mod view;
+mod whole;
+
 use std::{cell::Cell, collections::BTreeMap, ops::RangeInclusive};
 
-use ratatui::{
-    style::Stylize,
-    text::{Line, Span},
-};
+use regex::Regex;
 
+pub use self::view::draw;
 use super::{
-    canvas::Canvas,
     scroll::{Motion, Scroll},
     text,
 };
 use crate::{
-    executor::{Column, Page, ResultId, ResultSet},
+    executor::{Column, Page, Refinement, ResultId, ResultSet},
     output,
-    tui::theme::Role,
 };
 
-/// Names, types and a rule.
-const HEADER_ROWS: i32 = 3;
 const TEXT_WIDTH: i32 = 36;
 /// Surrogate keys are often hashes, and their first digits tell them apart.
 const HASH_WIDTH: i32 = 11;
 /// No more of a value is measured or drawn. The inspector has all of it.
 const MAX_CHARS: usize = 400;
 const MAX_TYPE_WIDTH: i32 = 14;
-/// Each cell has a space on both sides, and one more parts it from the next.
-const SPACING: i32 = 3;
 const NULL: &str = "null";
 
 pub type Row = Vec<Option<String>>;
@@ -38,6 +33,15 @@ pub struct Grid {
     pub result: Option<ResultId>,
     /// Why no more rows will come.
     pub failure: Option<String>,
+    /// The filter and sort whose rows are on their way.
+    pub requested: Option<Refinement>,
+    /// What a job that will move the cursor is doing.
+    pub seeking: Option<&'static str>,
+    /// What is searched for.
+    pub pattern: Option<Regex>,
+    refinement: Refinement,
+    /// How many columns stay at the left.
+    frozen: usize,
     read: Vec<(String, u64)>,
     columns: Vec<Measured>,
     pages: BTreeMap<usize, Vec<Row>>,
@@ -94,6 +98,11 @@ impl Grid {
         Self {
             result: None,
             failure: None,
+            requested: None,
+            seeking: None,
+            pattern: None,
+            refinement: Refinement::default(),
+            frozen: 0,
             read: Vec::new(),
             columns: measured.collect(),
             pages: BTreeMap::new(),
@@ -139,8 +148,9 @@ impl Grid {
         before != (self.row, self.column)
     }
 
+    /// Whether there are no rows even without a filter.
     pub fn is_empty(&self) -> bool {
-        self.rows_seen == 0
+        self.rows_seen == 0 && self.refinement.filter.is_none()
     }
 
     pub fn tables_read(&self) -> impl Iterator<Item = &str> {
@@ -159,74 +169,6 @@ impl Grid {
         values.filter_map(|(it, value)| Some((&it.column, value.as_deref()?)))
     }
 
-    /// The header and at most `height` rows. Two columns at each side are margin.
-    pub fn lines(&self, width: i32, height: i32, has_focus: bool) -> Vec<Line<'static>> {
-        let shown = self.shown_columns(width - 4);
-        let header = |describe: &dyn Fn(&Column) -> Span<'static>| {
-            let cells =
-                shown.iter().flat_map(|&(_, it, width)| aligned(describe(it), it, width).spans);
-            text::prefixed([text::blank(1)], cells.collect())
-        };
-        let mut lines = vec![header(&|column| Role::Text.span(&column.name).bold())];
-        if self.columns.iter().any(|it| !it.column.type_name.is_empty()) {
-            lines.push(header(&|column| Role::Faint.span(short_type(&column.type_name))));
-        }
-        let rule = shown.iter().map(|(.., width)| width + SPACING).sum::<i32>() - SPACING;
-        let hides_left = shown.first().is_some_and(|(index, ..)| *index > 0);
-        let hides_right = shown.last().is_some_and(|(index, ..)| index + 1 < self.columns.len());
-        lines.push(Line::from(vec![
-            Role::Muted.span(if hides_left { "← " } else { "  " }),
-            text::repeat("─", if hides_right { width - 6 } else { rule }, Role::Rule),
-            Role::Muted.span(if hides_right { " →" } else { "" }),
-        ]));
-        for index in self.scroll.follow(self.row, self.rows_seen, height) {
-            let is_current = has_focus && index == self.row;
-            let mut line = Line::from(Role::Accent.span(if is_current { "›" } else { " " }).bold());
-            for &(column_index, column, width) in &shown {
-                let value = match self.row_at(index).and_then(|row| row.get(column_index)) {
-                    Some(Some(value)) => Role::Text.span(shown_text(value, column)),
-                    Some(None) => Role::Faint.span(NULL).italic(),
-                    None => Role::Faint.span("…"),
-                };
-                let mut cell = aligned(value, column, width);
-                if is_current {
-                    cell.style = text::selection(column_index == self.column);
-                }
-                line = text::prefixed(line.spans, cell);
-            }
-            lines.push(line);
-        }
-        lines
-    }
-
-    /// `row 2 of 4 · read silver.orders v42`, for the rows that [`Self::lines`] last gave.
-    pub fn footer(&self, has_focus: bool) -> Line<'static> {
-        let seen = self.rows_seen as u64;
-        let shown = self.scroll.height() as u64;
-        let size = match has_focus && seen > 0 {
-            true => {
-                format!("row {} of {}", output::count(self.row as u64 + 1), output::count(seen))
-            }
-            false if shown < seen => format!("{shown} of {}", text::counted(seen, "row")),
-            false => text::counted(seen, "row"),
-        };
-        let mut parts = vec![Role::Muted.span(size)];
-        match &self.failure {
-            Some(message) => parts.push(Role::Error.span(message.replace('\n', " "))),
-            None if !self.is_complete => parts.push(Role::Muted.span("more rows below")),
-            None => {}
-        }
-        if has_focus && self.columns.len() > 1 {
-            let place = format!("column {} of {}", self.column + 1, self.columns.len());
-            parts.push(Role::Muted.span(place));
-        }
-        let read: Vec<_> = self.read.iter().map(|(table, at)| format!("{table} v{at}")).collect();
-        parts.extend(
-            (!read.is_empty()).then(|| Role::Faint.span(format!("read {}", read.join(", ")))),
-        );
-        text::dotted(parts)
-    }
-
     /// The pages within half a page of the cursor.
     fn window(&self) -> RangeInclusive<usize> {
         let reach = Page::ROWS / 2;
@@ -236,61 +178,11 @@ impl Grid {
     fn row_at(&self, index: usize) -> Option<&Row> {
         self.pages.get(&(index / Page::ROWS))?.get(index % Page::ROWS)
     }
-
-    /// The columns that fit in `room`, the cursor's among them, each with its index and width.
-    fn shown_columns(&self, room: i32) -> Vec<(usize, &Column, i32)> {
-        let usual = |it: &Measured| it.width.min(it.limit);
-        let mut spare =
-            (room - self.columns.iter().map(|it| usual(it) + SPACING).sum::<i32>()).max(0);
-        let mut first = self.first_column.get().min(self.column);
-        let needed = |first| -> i32 {
-            self.columns
-                .iter()
-                .take(self.column + 1)
-                .skip(first)
-                .map(|it| usual(it) + SPACING)
-                .sum()
-        };
-        while first < self.column && needed(first) - SPACING > room {
-            first += 1;
-        }
-        self.first_column.set(first);
-
-        let mut shown = Vec::new();
-        let mut left = room;
-        for (index, measured) in self.columns.iter().enumerate().skip(first) {
-            let extra = (measured.width - usual(measured)).min(spare);
-            let width = usual(measured) + extra;
-            let may_be_cut = index == first || (!measured.column.is_numeric && left >= 8);
-            if width > left && !may_be_cut {
-                break;
-            }
-            shown.push((index, &measured.column, width.min(left)));
-            (left, spare) = (left - width - SPACING, spare - extra);
-        }
-        shown
-    }
-}
-
-/// Fills a pane with the grid and its footer.
-pub fn draw(grid: &Grid, canvas: &mut Canvas<'_>, has_focus: bool) {
-    let (width, height) = (canvas.width(), canvas.height());
-    canvas.lines(0, &grid.lines(width, height - HEADER_ROWS - 1, has_focus));
-    canvas.padded(2).line(height - 1, &grid.footer(has_focus));
 }
 
 /// `dec(12,2)`: a type's name should not be what makes a column wide.
 pub fn short_type(type_name: &str) -> String {
     type_name.strip_prefix("decimal").map_or(type_name.to_owned(), |rest| format!("dec{rest}"))
-}
-
-fn aligned(value: Span<'static>, column: &Column, width: i32) -> Line<'static> {
-    let mut cell = match column.is_numeric {
-        true => text::spread(Line::default(), value.into(), width),
-        false => text::pad(value, width),
-    };
-    cell.push_span(text::blank(SPACING - 1));
-    text::prefixed([text::blank(1)], cell)
 }
 
 fn holds_hashes(rows: &[Row], index: usize) -> bool {

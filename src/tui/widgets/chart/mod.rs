@@ -1,0 +1,199 @@
+//! Rows as bars, a line or scattered points, and which columns make a chart worth seeing.
+
+mod bars;
+mod plot;
+mod scale;
+
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
+use indexmap::IndexMap;
+
+use super::canvas::Canvas;
+use crate::executor::{Column, Sample};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Bar,
+    Line,
+    Scatter,
+}
+
+/// Indexes of columns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Axes {
+    /// `None` is the row's number.
+    pub x: Option<usize>,
+    /// `None` counts the rows.
+    pub y: Option<usize>,
+}
+
+#[derive(Debug)]
+pub struct Series {
+    pub kind: Kind,
+    /// Whether a point is the sum of several rows.
+    pub is_summed: bool,
+    /// The rows that have no place, for a NULL or a value that is not finite.
+    pub left_out: usize,
+    points: Vec<Point>,
+    spacing: Spacing,
+}
+
+#[derive(Debug, Clone)]
+struct Point {
+    label: String,
+    x: f64,
+    y: f64,
+}
+
+/// What decides a value's place along the x axis.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Spacing {
+    Number,
+    Time,
+    /// The order in which the values first appear.
+    Category,
+}
+
+/// So few whole numbers are more likely years or classes than a quantity.
+const FEW_VALUES: usize = 12;
+
+impl Kind {
+    pub fn next(self) -> Self {
+        match self {
+            Self::Bar => Self::Line,
+            Self::Line => Self::Scatter,
+            Self::Scatter => Self::Bar,
+        }
+    }
+
+    /// For a sample of x and y.
+    pub fn suiting(x: Option<&Column>, sample: &Sample) -> Self {
+        let mut values = std::collections::HashSet::new();
+        values.extend(sample.rows.iter().map(|row| row.first()));
+        match (Spacing::of(x), x) {
+            (Spacing::Category, _) => Self::Bar,
+            (Spacing::Time, _) => Self::Line,
+            (_, Some(x)) if has_fraction(x) => Self::Scatter,
+            _ if values.len() <= FEW_VALUES => Self::Bar,
+            _ if values.len() == sample.rows.len() => Self::Line,
+            _ => Self::Scatter,
+        }
+    }
+}
+
+impl Axes {
+    /// The cursor's column is measured if it is a number, unless it leads other numbers.
+    pub fn suiting(columns: &[Column], cursor: usize) -> Self {
+        let others = || columns.iter().enumerate().filter(|(index, _)| *index != cursor);
+        let measures = others().filter(|(_, it)| is_measure(it));
+        let measure = measures.min_by_key(|(_, it)| (is_key(it), !has_fraction(it)));
+        if columns.get(cursor).is_some_and(is_measure) && (cursor > 0 || measure.is_none()) {
+            let x = others().min_by_key(|(_, it)| match Spacing::of(Some(*it)) {
+                Spacing::Time => 0,
+                Spacing::Category => 1,
+                Spacing::Number => 2,
+            });
+            return Self { x: x.map(|(index, _)| index), y: Some(cursor) };
+        }
+        Self { x: Some(cursor), y: measure.filter(|(_, it)| !is_key(it)).map(|(index, _)| index) }
+    }
+
+    pub fn next_x(self, columns: &[Column]) -> Self {
+        Self { x: Some(self.x.map_or(0, |x| x + 1)).filter(|x| *x < columns.len()), ..self }
+    }
+
+    pub fn next_y(self, columns: &[Column]) -> Self {
+        let mut later = columns.iter().enumerate().skip(self.y.map_or(0, |y| y + 1));
+        Self { y: later.find(|(_, it)| is_measure(it)).map(|(index, _)| index), ..self }
+    }
+}
+
+impl Series {
+    /// Each row of the sample is x and y. Bars and lines add up the rows that share an x.
+    pub fn new(kind: Kind, x: Option<&Column>, has_y: bool, sample: &Sample) -> Self {
+        let spacing = Spacing::of(x);
+        let mut sums = IndexMap::<&str, Point>::new();
+        let mut each = Vec::new();
+        let mut taken = 0;
+        for row in &sample.rows {
+            let value = |index: usize| row.get(index).and_then(Option::as_deref);
+            let label = value(0).unwrap_or("null");
+            let y = if has_y { value(1).and_then(number) } else { Some(1.0) };
+            let x = match spacing {
+                Spacing::Category => Some(sums.get_index_of(label).unwrap_or(sums.len()) as f64),
+                Spacing::Number => number(label),
+                Spacing::Time => seconds(label),
+            };
+            let x = x.or((kind == Kind::Bar).then_some(f64::INFINITY));
+            let (Some(x), Some(y)) = (x, y) else { continue };
+            let point = |y| Point { label: label.to_owned(), x, y };
+            sums.entry(label).or_insert_with(|| point(0.0)).y += y;
+            each.extend((kind == Kind::Scatter && has_y).then(|| point(y)));
+            taken += 1;
+        }
+        let mut points = if each.is_empty() { sums.into_values().collect() } else { each };
+        let is_summed = points.len() < taken;
+        match (kind, spacing) {
+            (Kind::Bar, _) if !is_summed => {}
+            (Kind::Bar, Spacing::Category) => points.sort_by(|a, b| b.y.total_cmp(&a.y)),
+            _ => points.sort_by(|a, b| a.x.total_cmp(&b.x)),
+        }
+        Self { kind, is_summed, left_out: sample.rows.len() - taken, points, spacing }
+    }
+
+    pub fn count(&self) -> usize {
+        self.points.len()
+    }
+
+    /// The rows that it would like, if it has a wish.
+    pub fn height(&self) -> Option<i32> {
+        (self.kind == Kind::Bar).then(|| (2 * self.points.len().min(500) as i32 - 1).max(5))
+    }
+
+    /// Returns how many of the points it had room for.
+    pub fn draw(&self, canvas: &mut Canvas<'_>) -> usize {
+        if self.kind == Kind::Bar {
+            return bars::draw(&self.points, canvas);
+        }
+        plot::draw(self, canvas);
+        self.points.len()
+    }
+}
+
+impl Spacing {
+    fn of(column: Option<&Column>) -> Self {
+        match column {
+            Some(it) if it.type_name == "date" || it.type_name.starts_with("timestamp") => {
+                Self::Time
+            }
+            Some(it) if !is_measure(it) => Self::Category,
+            _ => Self::Number,
+        }
+    }
+}
+
+fn is_measure(column: &Column) -> bool {
+    column.is_numeric && !column.type_name.starts_with("interval")
+}
+
+fn has_fraction(column: &Column) -> bool {
+    !column.type_name.ends_with("int") && !column.type_name.ends_with(",0)")
+}
+
+/// A sum of keys means nothing.
+fn is_key(column: &Column) -> bool {
+    let name = &column.name;
+    let last_word = name.rsplit('_').next().unwrap_or_default().to_lowercase();
+    ["id", "key", "sk"].contains(&last_word.as_str())
+        || ["ID", "Id", "Key"].iter().any(|end| name.ends_with(end))
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+fn seconds(text: &str) -> Option<f64> {
+    let (date, time) = text.split_once(' ').unwrap_or((text, "00:00:00"));
+    let moment =
+        NaiveDateTime::new(date.parse::<NaiveDate>().ok()?, time.parse::<NaiveTime>().ok()?);
+    Some(moment.and_utc().timestamp_micros() as f64 / 1e6)
+}
