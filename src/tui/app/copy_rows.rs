@@ -47,7 +47,7 @@ impl App {
         let rows = counted(copied as u64, "row");
         self.notify(match sample.is_whole && copied == sample.rows.len() {
             true => format!("Copied {rows}."),
-            false => format!("Copied only the first {rows}. e exports all of them."),
+            false => format!("Copied only the first {rows}. An export has all of them."),
         });
     }
 }

@@ -10,7 +10,7 @@ const HEAVY: &str = "fill=\"none\" stroke-width=\"4\"";
 const DASHED: &str = "fill=\"none\" stroke-width=\"2\" stroke-dasharray=\"3\"";
 const GLYPH: &str =
     "fill=\"none\" stroke-width=\"1.8\" stroke-linecap=\"round\" stroke-linejoin=\"round\"";
-const DOTS: &str = "stroke-width=\"3.6\" stroke-linecap=\"round\"";
+const DOTS: &str = "stroke-width=\"5\" stroke-linecap=\"round\"";
 const SOLID: &str = "stroke-width=\"1\" stroke-linejoin=\"round\"";
 const RING: &str = "m1 13a5 5 0 1 0 10 0a5 5 0 1 0-10 0";
 

@@ -150,7 +150,7 @@ fn shown(output: KeptOutput) -> Vec<CellOutput> {
             let mut grid =
                 Grid::of_result(ResultSet { id: ResultId(0), columns, first_page, read });
             // No query stands behind these rows.
-            grid.result = None;
+            (grid.result, grid.is_excerpt) = (None, total_rows != Some(count));
             let all = total_rows.map_or("more".to_owned(), |it| output::count(it as u64));
             let kept = text::counted(count as u64, "row");
             let notice = format!("Kept {kept} of {all}. Run the cell to see them all.");

@@ -31,6 +31,8 @@ pub type Row = Vec<Option<String>>;
 pub struct Grid {
     /// `None` for rows that were all given at once.
     pub result: Option<ResultId>,
+    /// Whether those are only the first of more.
+    pub is_excerpt: bool,
     /// Why no more rows will come.
     pub failure: Option<String>,
     /// The filter and sort whose rows are on their way.
@@ -97,6 +99,7 @@ impl Grid {
         });
         Self {
             result: None,
+            is_excerpt: false,
             failure: None,
             requested: None,
             seeking: None,

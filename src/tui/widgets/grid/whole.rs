@@ -101,8 +101,7 @@ impl Grid {
     /// These columns of the rows that were all given at once.
     pub fn sample_here(&self, columns: &[usize]) -> Sample {
         let rows = self.pages.values().flatten().map(|row| Sample::pick(row, columns));
-        let rows: Vec<_> = rows.collect();
-        Sample { is_whole: self.is_complete && rows.len() == self.rows_seen, rows }
+        Sample { rows: rows.collect(), is_whole: !self.is_excerpt }
     }
 }
 
