@@ -120,6 +120,8 @@ def run(options: argparse.Namespace) -> bool:
         try:
             for name, figure in zip(GOALS, use(terminal), strict=True):
                 figures[name].append(figure)
+            if len(list(folder.glob("Tables/dbo/big/_delta_log/*.json"))) > 1:
+                raise RunFailedError("the merge ended before the keys did")
         finally:
             terminal.process.kill()
             terminal.process.wait()
