@@ -191,3 +191,10 @@ fn wide_text_lines_up_and_extremes_are_drawn_at_every_size() {
     }
     workbench.close();
 }
+
+#[test]
+fn a_column_named_like_a_parameter_can_be_filtered_to_a_value() {
+    let files =
+        [("Files/a.csv", "${x}\n11\n22\n"), ("notebooks/a.sql", "FROM read_files('Files/a.csv')")];
+    check(&files, "press r o\nsize 80 24\nsee b chart\npress =\nsee row 1 of 1");
+}

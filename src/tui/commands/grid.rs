@@ -18,15 +18,16 @@ pub(super) static GRID: Group = Group {
         Command::new("Sort by the column: up, down or not", &["S"], |app| {
             app.refine(|grid| Some(grid.next_sort()));
         })
-        .hint("sort"),
-        Command::new("Filter the rows by a condition", &["f"], App::ask_for_filter).hint("filter"),
+        .urgent_hint("sort", |_| true),
+        Command::new("Filter the rows by a condition", &["f"], App::ask_for_filter)
+            .urgent_hint("filter", |_| true),
         Command::new("Filter the rows to this value", &["="], |app| {
             app.refine(Grid::only_this_value);
         }),
         Command::new("Clear the filter and the sort", &["backspace"], |app| {
             app.refine(|_| Some(Refinement::default()));
         }),
-        Command::new("Chart the rows", &["b"], chart::open).hint("chart"),
+        Command::new("Chart the rows", &["b"], chart::open).urgent_hint("chart", |_| true),
         Command::new("Search the rows", &["/"], |app| Prompt::ask(app, Question::RowSearch, ""))
             .hint("search"),
         Command::new("Go to the next match in the rows", &["n"], |app| app.find_match(1, false)),

@@ -133,7 +133,8 @@ pub fn key_reference() -> String {
     let section = |scope: &Scope| {
         let Group { title, commands, .. } = scope.group();
         let row = |command: &Command| {
-            let keys: Vec<_> = command.keys.iter().map(|key| format!("`{key}`")).collect();
+            let keys: Vec<_> =
+                command.keys.iter().map(|key| format!("`{}`", key.replace('|', "\\|"))).collect();
             let keys = if keys.is_empty() { "in the palette".to_owned() } else { keys.join(", ") };
             format!("| {keys} | {} |\n", command.title)
         };

@@ -107,7 +107,7 @@ impl Grid {
 
 /// The condition that a column has the value that is shown so.
 fn equality(column: &Column, value: Option<&str>) -> String {
-    let name = sql::identifier(&column.name);
+    let name = sql::quote(&column.name);
     let Some(value) = value else { return format!("{name} IS NULL") };
     let text = sql::string_literal(value);
     match column.type_name.split('(').next().unwrap_or_default() {
