@@ -135,11 +135,16 @@ mod tests {
 
     #[test]
     fn python_has_strings_of_several_lines() {
-        let tokens =
-            Highlighter::default().tokens_of(CellKind::Python, "x = f\"\"\"a\nif \"\"\" if y # z");
-        let roles: Vec<_> =
-            tokens[1].iter().map(|it| it.1).filter(|it| *it != Role::Text).collect();
-        assert_eq!(roles, [Role::String, Role::String, Role::Keyword, Role::Comment]);
+        let last = r#"if """ if y # z"#;
+        let source = format!("x = f\"\"\"a\n{last}");
+        let tokens = Highlighter::default().tokens_of(CellKind::Python, &source).remove(1);
+        let text = |role| -> String {
+            tokens.iter().filter(|it| it.1 == role).map(|it| &last[it.0.clone()]).collect()
+        };
+        assert_eq!(
+            [Role::String, Role::Keyword, Role::Comment].map(text),
+            [r#"if """"#, "if", "# z"]
+        );
     }
 
     #[test]
