@@ -105,6 +105,6 @@ pub(super) fn draw(app: &App, canvas: &mut Canvas<'_>) {
 
 fn show_last_change(app: &mut App) {
     if let Some(table) = app.catalog.find(CHANGING_TABLE).cloned() {
-        tables::history::show_last_change(app, table);
+        tables::history::show_change(app, table, None, None);
     }
 }

@@ -56,7 +56,9 @@ pub fn show_diff(app: &mut App) {
     let cell = app.notebook.current().and_then(|document| document.selected_cell());
     let written = cell.and_then(|cell| cell.writes.as_ref()?.1.last());
     match written.and_then(|it| Some((app.catalog.find(&it.table)?.clone(), it.clone()))) {
-        Some((table, it)) => history::show_change(app, table, it.version_before, it.version_after),
+        Some((table, it)) => {
+            history::show_change(app, table, it.version_before, Some(it.version_after))
+        }
         None => app.notify("This cell has changed no table of the workspace."),
     }
 }

@@ -50,16 +50,10 @@ pub fn show_diff(app: &mut App) {
     }
 }
 
-/// Shows what a table's newest version changed, from any screen.
-pub fn show_last_change(app: &mut App, table: TableName) {
+/// Compares two versions from any screen: by default the newest, and the one before it.
+pub fn show_change(app: &mut App, table: TableName, before: Option<u64>, after: Option<u64>) {
     show_table(app, table.clone());
-    compare(app, table, None, None);
-}
-
-/// Shows what happened to a table between two versions, from any screen.
-pub fn show_change(app: &mut App, table: TableName, before: Option<u64>, after: u64) {
-    show_table(app, table.clone());
-    compare(app, table, Some(after), before);
+    compare(app, table, after, before);
 }
 
 fn compare(app: &mut App, table: TableName, version: Option<u64>, other: Option<u64>) {
